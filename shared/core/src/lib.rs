@@ -1,0 +1,1 @@
+//! The catalog, triggers, runs, the gate and jobs.

@@ -1,0 +1,1 @@
+//! Signs Bedrock requests with the ambient AWS credentials.

@@ -1,0 +1,1 @@
+//! Connectors: what senders deliver, as events.

@@ -1,0 +1,1 @@
+//! Test servers, and a running Tares to test from outside.
