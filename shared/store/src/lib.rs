@@ -3,13 +3,17 @@
 //! Everything Tares keeps goes through [`Table`], [`Blobs`], [`Secrets`] and [`Queue`]. Domain queries are written once,
 //! above them.
 
+#[cfg(feature = "local")]
+pub mod local;
+#[cfg(feature = "testing")]
+pub mod memory;
 mod ports;
 mod record;
 mod table;
 
 use std::sync::Arc;
 
-pub use ports::{Blobs, Queue, Secrets};
+pub use ports::{Blobs, Queue, Secrets, check_name};
 pub use record::{Record, Stored};
 pub use table::{Change, Condition, Key, Range, Row, Table, Version, Write, limits};
 

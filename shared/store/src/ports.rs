@@ -5,7 +5,21 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use secrecy::SecretString;
 
-use crate::Result;
+use crate::{Result, StoreError};
+
+/// Refuses a blob name or secret id that is malformed or could leave its folder.
+pub fn check_name(name: &str) -> Result<()> {
+    let is_plain = |part: &str| {
+        (1..=255).contains(&part.len())
+            && !matches!(part, "." | "..")
+            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-=".contains(&byte))
+    };
+    if name.split('/').all(is_plain) {
+        Ok(())
+    } else {
+        Err(StoreError::Refused(format!("{name:?} is not a valid name")))
+    }
+}
 
 /// Immutable files. A name is made of letters, digits and `._-=`, with `/` between folders.
 #[async_trait]

@@ -96,6 +96,12 @@ impl Range {
     pub fn limit(self, rows: usize) -> Self {
         Self { limit: Some(rows), ..self }
     }
+
+    /// Whether no row could be in it.
+    pub fn is_empty(&self) -> bool {
+        let from = self.from.as_deref().unwrap_or_default();
+        self.partition.is_empty() || self.limit == Some(0) || self.to.as_deref().is_some_and(|to| to <= from)
+    }
 }
 
 /// What must hold of a row for a commit to go through. An expired row is absent.
@@ -167,6 +173,14 @@ impl Write {
         match self.change {
             Change::Put { version, .. } => Some(version),
             Change::Delete | Change::Check => None,
+        }
+    }
+
+    /// The first Unix second in which the row is gone, if this is a put that expires.
+    pub fn expiry_second(&self) -> Option<i64> {
+        match self.change {
+            Change::Put { expires: Some(at), .. } => Some(at.as_second() + i64::from(at.subsec_nanosecond() > 0)),
+            _ => None,
         }
     }
 

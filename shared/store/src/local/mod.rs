@@ -1,0 +1,96 @@
+//! The adapters of `tares up`, all inside one data folder.
+
+mod files;
+mod queue;
+mod sqlite;
+mod writer;
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::sync::Arc;
+
+use tares_base::Clock;
+use tokio::sync::mpsc::UnboundedReceiver;
+
+pub use files::{FileSecrets, FolderBlobs};
+pub use queue::LocalQueue;
+pub use sqlite::SqliteTable;
+
+use crate::{Ports, Result, StoreError};
+
+/// The layout of the data folder. Raise it when an older Tares would misread the folder.
+const FORMAT: u32 = 1;
+
+pub struct Local {
+    pub ports: Ports,
+    /// What was sent to the queue, as it falls due.
+    pub wakeups: UnboundedReceiver<String>,
+}
+
+/// Opens `data_dir`, creating it if need be, and keeps other processes out of it until the ports are dropped.
+pub fn open(data_dir: &Path, clock: Clock) -> Result<Local> {
+    let failed = |error| io_failure(data_dir, error);
+    files::create_folder(data_dir).map_err(failed)?;
+    let is_stamped = check_format(data_dir)?;
+    make_private(data_dir);
+    let lock = lock(data_dir)?;
+    let blobs = FolderBlobs::open(&data_dir.join("blobs"))?;
+    if !is_stamped {
+        blobs.write_once(&data_dir.join("format"), format!("{FORMAT}\n").as_bytes()).map_err(failed)?;
+    }
+    let secrets = FileSecrets::open(&data_dir.join("secrets"))?;
+    let table = SqliteTable::open(&data_dir.join("tares.db"), clock)?.holding(lock);
+    let (queue, wakeups) = LocalQueue::new();
+    let ports =
+        Ports { table: Arc::new(table), blobs: Arc::new(blobs), secrets: Arc::new(secrets), queue: Arc::new(queue) };
+    Ok(Local { ports, wakeups })
+}
+
+/// Says whether the folder has a stamp, and refuses one that this version cannot read.
+fn check_format(data_dir: &Path) -> Result<bool> {
+    match fs::read_to_string(data_dir.join("format")) {
+        Ok(stamp) if stamp.trim().parse().is_ok_and(|format: u32| format <= FORMAT) => Ok(true),
+        Ok(_) => Err(StoreError::Unreadable(format!(
+            "{} was written by a newer version of Tares. Upgrade Tares, or choose another folder with --data-dir",
+            data_dir.display()
+        ))),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+        Err(error) => Err(io_failure(data_dir, error)),
+    }
+}
+
+fn lock(data_dir: &Path) -> Result<File> {
+    let file = files::open_private(&data_dir.join("lock")).map_err(|error| io_failure(data_dir, error))?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => Err(StoreError::Unavailable(format!(
+            "another Tares is using {}. Stop it, or choose another folder with --data-dir",
+            data_dir.display()
+        ))),
+        Err(TryLockError::Error(error)) => Err(io_failure(data_dir, error)),
+    }
+}
+
+/// A folder that others own or share, such as a mounted volume or /tmp, keeps its mode: what Tares puts in it is private.
+#[cfg(unix)]
+fn make_private(folder: &Path) {
+    use std::os::unix::fs::PermissionsExt;
+    const STICKY: u32 = 0o1000;
+    if fs::metadata(folder).is_ok_and(|folder| folder.permissions().mode() & STICKY == 0)
+        && let Err(error) = fs::set_permissions(folder, fs::Permissions::from_mode(0o700))
+    {
+        tracing::warn!(folder = %folder.display(), %error, "cannot make the data folder owner-only");
+    }
+}
+
+#[cfg(not(unix))]
+fn make_private(_: &Path) {}
+
+fn io_failure(path: &Path, error: io::Error) -> StoreError {
+    StoreError::Unavailable(format!("{}: {error}", path.display()))
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(StoreError::unavailable)?
+}
