@@ -3,6 +3,8 @@
 //! Everything Tares keeps goes through [`Table`], [`Blobs`], [`Secrets`] and [`Queue`]. Domain queries are written once,
 //! above them.
 
+#[cfg(feature = "testing")]
+pub mod contract;
 #[cfg(feature = "local")]
 pub mod local;
 #[cfg(feature = "testing")]

@@ -41,6 +41,12 @@ impl Key {
     pub fn new(partition: impl Into<String>, sort: impl Into<String>) -> Self {
         Self { partition: partition.into(), sort: sort.into() }
     }
+
+    /// Whether a row could have this key.
+    pub fn is_valid(&self) -> bool {
+        (1..=limits::PARTITION_BYTES).contains(&self.partition.len())
+            && (1..=limits::SORT_BYTES).contains(&self.sort.len())
+    }
 }
 
 /// Names one write of a row. Being random, it is also the token by which a retried write knows its own success.
@@ -100,7 +106,9 @@ impl Range {
     /// Whether no row could be in it.
     pub fn is_empty(&self) -> bool {
         let from = self.from.as_deref().unwrap_or_default();
-        self.partition.is_empty() || self.limit == Some(0) || self.to.as_deref().is_some_and(|to| to <= from)
+        !(1..=limits::PARTITION_BYTES).contains(&self.partition.len())
+            || self.limit == Some(0)
+            || self.to.as_deref().is_some_and(|to| to <= from)
     }
 }
 
@@ -187,13 +195,9 @@ impl Write {
     /// Refuses a commit that breaks one of the [`limits`].
     pub fn check_limits(writes: &[Self]) -> Result<()> {
         let size = |write: &Self| if let Change::Put { value, .. } = &write.change { value.len() } else { 0 };
-        let key_fits = |key: &Key| {
-            (1..=limits::PARTITION_BYTES).contains(&key.partition.len())
-                && (1..=limits::SORT_BYTES).contains(&key.sort.len())
-        };
         let fault = if writes.len() > limits::WRITES {
             "too many writes in one commit"
-        } else if !writes.iter().all(|write| key_fits(&write.key)) {
+        } else if !writes.iter().all(|write| write.key.is_valid()) {
             "a key is empty or too long"
         } else if writes.iter().any(|write| size(write) > limits::VALUE_BYTES) {
             "a row is too large"
