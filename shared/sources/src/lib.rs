@@ -1,1 +1,28 @@
-//! Connectors: what senders deliver, as events.
+//! Connectors: what senders deliver, and what Tares polls for, as events.
+//!
+//! A connector is one module under `connectors/`: its config type, a [`connector::Spec`] that describes it, and a
+//! [`connector::Source`] that decodes or polls. Everything else here is shared between them.
+
+mod alert;
+mod batch;
+mod body;
+mod connector;
+mod connectors;
+mod decoder;
+mod delivery;
+mod json;
+mod labels;
+pub mod limits;
+mod mapping;
+mod poll;
+mod record;
+mod schema;
+mod signature;
+mod template;
+mod time;
+mod vocabulary;
+
+pub use connector::{Connector, ConnectorInfo};
+pub use decoder::Decoder;
+pub use delivery::{DecodeError, Delivery, DeliveryId, Inbound, Reply, Signal};
+pub use poll::{PollError, Polled, SourceSecrets};

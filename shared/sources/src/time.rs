@@ -1,0 +1,92 @@
+//! Times as senders write them.
+
+use jiff::Timestamp;
+use jiff::fmt::{rfc2822, strtime};
+use jiff::tz::TimeZone;
+
+/// Spellings with an offset, beyond RFC 3339 and RFC 2822.
+const WITH_OFFSET: [&str; 4] =
+    ["%Y-%m-%d %H:%M:%S%.f %z", "%Y-%m-%d %H:%M:%S%.f %:z", "%d/%b/%Y:%H:%M:%S %z", "%a %b %d %Y %H:%M:%S GMT%z"];
+/// Spellings without one. None is ambiguous: `01/02/2027` needs `event_time_format`.
+const WITHOUT_OFFSET: [&str; 14] = [
+    "%Y-%m-%d %H:%M:%S%.f",
+    "%Y/%m/%d %H:%M:%S%.f",
+    "%Y/%m/%d %H:%M",
+    "%Y/%m/%d",
+    "%Y.%m.%d %H:%M:%S%.f",
+    "%d.%m.%Y %H:%M:%S%.f",
+    "%d %b %Y %H:%M:%S%.f",
+    "%d-%b-%Y %H:%M:%S%.f",
+    "%d %B %Y %H:%M:%S%.f",
+    "%b %d, %Y %I:%M:%S %p",
+    "%b %d, %Y %H:%M:%S%.f",
+    "%B %d, %Y %H:%M:%S%.f",
+    "%a %b %e %H:%M:%S%.f %Y",
+    "%a %b %e %H:%M:%S UTC %Y",
+];
+const LONGEST: usize = 80;
+
+/// How one source's times are read.
+#[derive(Clone, Debug)]
+pub(crate) struct TimeReader {
+    /// For times that name no offset.
+    pub zone: TimeZone,
+    pub format: Option<String>,
+}
+
+impl TimeReader {
+    /// `now` settles the year of a syslog time, which has none.
+    pub fn read(&self, text: &str, now: Timestamp) -> Option<Timestamp> {
+        let text = Some(text.trim().trim_matches(['[', ']'])).filter(|text| text.len() <= LONGEST)?;
+        let configured = self.format.as_ref().and_then(|format| formatted(format, text, &self.zone));
+        configured.or_else(|| epoch(text)).or_else(|| text.parse().ok()).or_else(|| self.spelled(text, now))
+    }
+
+    fn spelled(&self, text: &str, now: Timestamp) -> Option<Timestamp> {
+        let text = text.replace(": ", ":");
+        // Go adds the zone's name and a monotonic reading after the offset, and JavaScript the name in brackets.
+        let text = text.split(" m=").next()?.split(" (").next()?;
+        let unnamed = text.trim_end_matches(|c: char| c.is_ascii_uppercase()).trim_end();
+        let (local, zone) = match [" UTC", " GMT", "Z"].iter().find_map(|name| text.strip_suffix(name)) {
+            Some(local) => (local.trim_end(), &TimeZone::UTC),
+            None => (text, &self.zone),
+        };
+        let iso = || {
+            let clock = jiff::fmt::temporal::DateTimeParser::new().parse_datetime(local).ok()?;
+            zone.to_timestamp(clock).ok()
+        };
+        let syslog = |year: i16| formatted("%Y %b %e %H:%M:%S%.f", &format!("{year} {local}"), zone);
+        let year = zone.to_datetime(now).year();
+        (text.parse().ok())
+            .or_else(iso)
+            .or_else(|| WITH_OFFSET.iter().find_map(|format| formatted(format, unnamed, zone)))
+            .or_else(|| WITHOUT_OFFSET.iter().find_map(|format| formatted(format, local, zone)))
+            .or_else(|| rfc2822::DateTimeParser::new().parse_timestamp(text).ok())
+            .or_else(|| (year - 1..=year + 1).filter_map(syslog).min_by_key(|time| time.duration_since(now).abs()))
+    }
+}
+
+fn formatted(format: &str, text: &str, zone: &TimeZone) -> Option<Timestamp> {
+    let parts = strtime::parse(format, text).ok()?;
+    parts.to_timestamp().ok().or_else(|| zone.to_timestamp(parts.to_datetime().ok()?).ok())
+}
+
+/// Seconds, milliseconds, microseconds or nanoseconds since 1970, told apart by size.
+///
+/// Only 1990 to 2100 counts, so that a duration or a `20270102` in a field called `time` is not taken for one.
+fn epoch(text: &str) -> Option<Timestamp> {
+    const SECONDS: std::ops::Range<i128> = 631_152_000..4_102_444_800;
+    if text.contains(['e', 'E']) {
+        return epoch(&crate::json::number(text)?.to_string());
+    }
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    let whole = i128::from(whole.parse::<u64>().ok()?);
+    let per_second = [1, 1_000, 1_000_000, 1_000_000_000].into_iter().find(|n| SECONDS.contains(&(whole / n)))?;
+    let mut nanos = 1_000_000_000 / per_second;
+    let mut total = whole * nanos;
+    for digit in fraction.chars() {
+        nanos /= 10;
+        total += i128::from(digit.to_digit(10)?) * nanos;
+    }
+    Timestamp::from_nanosecond(total).ok()
+}
