@@ -44,6 +44,17 @@ pub fn client() -> &'static reqwest::Client {
     &CLIENT
 }
 
+/// Sends a request through [`client`], on a connection of its own if it is plain HTTP.
+///
+/// Those are cheap to open. A reused one stalls for 40 ms on a server that leaves Nagle's algorithm on, and may be
+/// closing as the request goes out, which would leave its outcome unknown.
+pub async fn send(mut request: reqwest::Request) -> reqwest::Result<reqwest::Response> {
+    if request.url().scheme() == "http" {
+        request.headers_mut().insert("connection", reqwest::header::HeaderValue::from_static("close"));
+    }
+    client().execute(request).await
+}
+
 /// Checks a URL that a user entered. Loopback and private networks are allowed: that is where such servers live.
 pub fn parse_url(text: &str) -> Result<Url, String> {
     let url = Url::parse(text.trim())

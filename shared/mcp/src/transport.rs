@@ -84,9 +84,13 @@ impl Target {
         self.session_id.iter().fold(request, |request, id| request.header(SESSION_ID, &**id))
     }
 
+    async fn post(&self, message: &Value) -> reqwest::Result<Response> {
+        outbound::send(self.request(Method::POST).json(message).build()?).await
+    }
+
     async fn exchange(&self, message: &Value) -> Result<StreamableHttpPostResponse, ConnectError> {
         let method = message["method"].as_str().unwrap_or_default();
-        let response = self.request(Method::POST).json(message).send().await?;
+        let response = self.post(message).await?;
         if (method.is_empty() || message["id"].is_null()) && response.status().is_success() {
             return Ok(StreamableHttpPostResponse::Accepted);
         }
@@ -170,7 +174,7 @@ impl Target {
             json!({"jsonrpc": "2.0", "id": request["id"], "error": {"code": METHOD_NOT_FOUND, "message": "not supported"}})
         };
         // If this is lost, the call's own deadline ends the wait.
-        let _ = self.request(Method::POST).json(&answer).send().await;
+        let _ = self.post(&answer).await;
     }
 
     async fn streams_on_get(&self) -> bool {

@@ -85,7 +85,7 @@ impl HttpModels {
         let origin = outbound::origin(outgoing.url());
         let unreachable =
             |error| ModelError::Unreachable { origin: origin.clone(), reason: outbound::describe(&error) };
-        let response = outbound::client().execute(outgoing).await.map_err(unreachable)?;
+        let response = outbound::send(outgoing).await.map_err(unreachable)?;
         let (status, headers) = (response.status(), response.headers().clone());
         let body = outbound::read_body(response, MAX_ANSWER_BYTES).await.map_err(|error| match error {
             BodyError::Transport(error) => unreachable(error),
