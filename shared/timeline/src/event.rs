@@ -1,22 +1,31 @@
+use std::fmt;
+
 use compact_str::CompactString;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use utoipa::ToSchema;
 
 /// One thing that happened.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Event {
     /// Its place on the timeline. For an alert, which is a state, that is when it was received.
     pub time: Timestamp,
     /// The sender's own time, where that is not `time`: when an alert began or ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sender_time: Option<Timestamp>,
     pub kind: Kind,
     /// What sort of log line, change or alert this is; a metric's name.
+    #[schema(value_type = String)]
     pub event_type: CompactString,
     pub text: String,
+    #[schema(value_type = BTreeMap<String, String>)]
     pub labels: Labels,
     /// The name of the label whose value is the entity.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
     pub primary: Option<CompactString>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub value: Option<f64>,
     /// What was sent, as JSON.
     pub payload: String,
@@ -33,6 +42,33 @@ pub enum Kind {
     Change,
     Finding,
     Note,
+}
+
+impl Kind {
+    const ALL: [Self; 6] = [Self::Log, Self::Metric, Self::Alert, Self::Change, Self::Finding, Self::Note];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Log => "log",
+            Self::Metric => "metric",
+            Self::Alert => "alert",
+            Self::Change => "change",
+            Self::Finding => "finding",
+            Self::Note => "note",
+        }
+    }
+
+    pub(crate) fn named(name: Option<&str>) -> Self {
+        Self::ALL.into_iter().find(|kind| Some(kind.as_str()) == name).unwrap_or_default()
+    }
+}
+
+/// An event as the timeline keeps it. Its times are whole microseconds.
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+pub struct StoredEvent {
+    pub source: String,
+    pub received: Timestamp,
+    pub event: Event,
 }
 
 /// Names and values, each name once, in the order they were set.
@@ -64,5 +100,31 @@ impl<N: Into<CompactString>, V: Into<CompactString>> FromIterator<(N, V)> for La
             labels.set(name, value);
         }
         labels
+    }
+}
+
+impl Serialize for Labels {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.iter())
+    }
+}
+
+impl<'de> Deserialize<'de> for Labels {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct InOrder;
+
+        impl<'de> Visitor<'de> for InOrder {
+            type Value = Labels;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a map of labels")
+            }
+
+            fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Labels, M::Error> {
+                std::iter::from_fn(|| map.next_entry::<CompactString, CompactString>().transpose()).collect()
+            }
+        }
+
+        deserializer.deserialize_map(InOrder)
     }
 }

@@ -1,0 +1,12 @@
+//! The questions that a timeline answers.
+
+pub(crate) mod aggregate;
+pub(crate) mod browse;
+pub(crate) mod read;
+mod scan;
+mod series;
+mod show;
+pub(crate) mod stats;
+mod survey;
+pub(crate) mod suspects;
+pub(crate) mod trend;

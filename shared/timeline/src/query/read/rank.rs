@@ -1,0 +1,170 @@
+//! Which lines deserve the space.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use crate::pattern::EXACT;
+use crate::pattern::signals::{is_alarming, names_changes, tells_of_change};
+use crate::query::series::Level;
+use crate::query::survey::{Cohort, Survey, group_by};
+use crate::query::trend::{self, Surge};
+use crate::{Kind, Trend};
+
+/// With more lines than this, those that differ only in entity or wording are folded together.
+const ROOMY: usize = 30;
+/// How many of a kind stay apart when the rest are folded.
+const KEPT_APART: usize = 3;
+const RARE: u64 = 3;
+
+/// A line that could be shown.
+pub(super) struct Candidate {
+    pub cohort: Cohort,
+    pub trend: Trend,
+    pub surge: Option<Surge>,
+    pub level: Option<Level>,
+    /// How many lines were folded into this one, itself included.
+    pub folded: usize,
+    class: Class,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Class {
+    Change,
+    Alert,
+    Finding,
+    Moved,
+    Stopped,
+    Rising,
+    Rare,
+    Steady,
+    Flat,
+}
+
+/// Most deserving first.
+pub(super) fn rank(cohorts: Vec<Cohort>, survey: &Survey) -> Vec<Candidate> {
+    let end = survey.end();
+    let mut all = cohorts.into_iter().filter_map(|cohort| Candidate::new(cohort, survey, end)).collect_vec();
+    all.sort_by_cached_key(Candidate::precedence);
+    if all.len() > ROOMY {
+        all = fold(all);
+        all.sort_by_cached_key(Candidate::precedence);
+    }
+
+    // Each further line of a sort is worth less, so that no source, entity or flood can take all the room.
+    let (mut of_sort, mut of_entity) = (HashMap::default(), HashMap::default());
+    let biggest = all.iter().enumerate().into_grouping_map_by(|(_, line)| line.cohort.source);
+    let biggest = biggest.max_by_key(|_, (_, line)| line.cohort.now());
+    let worth = all.iter().enumerate().map(|(index, line)| {
+        let (shape, alarming) = (&line.cohort.shape, is_alarming(&line.cohort.shape.pattern));
+        let sort = (line.cohort.source, line.class, line.trend, shape.severity, alarming);
+        let turn = |count: &mut f64| std::mem::replace(count, *count + 1.0).ln_1p();
+        let crowding = turn(of_sort.entry(sort).or_default())
+            + turn(of_entity.entry((sort, &shape.entity, &shape.event_type)).or_default());
+        let worth = line.worth() + if alarming { 8.0 } else { 0.0 } - 8.0 * crowding;
+        if biggest[&line.cohort.source].0 == index { worth.max(75.0) } else { worth }
+    });
+    let worth = worth.collect_vec();
+    all.into_iter().zip(worth).sorted_by(|a, b| b.1.total_cmp(&a.1)).map(|(line, _)| line).collect()
+}
+
+impl Candidate {
+    fn new(cohort: Cohort, survey: &Survey, end: i64) -> Option<Self> {
+        let (slots, shape, count) = (&survey.sources[cohort.source], &cohort.shape, cohort.now());
+        let flows = matches!(shape.kind, Kind::Log | Kind::Metric);
+        let stopped = flows && survey.complete && trend::has_stopped(&cohort, slots, end);
+        if count == 0 && !stopped {
+            return None;
+        }
+        let level = Level::of(&cohort.series, &shape.event_type, survey.window.start);
+        let new = flows && survey.complete && trend::is_new(&cohort, slots);
+        let surge =
+            if shape.kind == Kind::Log && survey.complete && !new { trend::surge(&cohort, slots) } else { None };
+        let trend = match () {
+            () if level.is_some_and(|level| level.moved.is_some()) => Trend::Shifted,
+            () if new => Trend::New,
+            () if surge.is_some() => Trend::Surging,
+            () if stopped => Trend::Stopped,
+            () => Trend::Steady,
+        };
+        let named = || names_changes(&slots.source) || names_changes(&shape.event_type);
+        let class = match (shape.kind, trend) {
+            (Kind::Change, _) => Class::Change,
+            (Kind::Alert, _) => Class::Alert,
+            (Kind::Finding | Kind::Note, _) => Class::Finding,
+            (Kind::Log, _) if count > 0 && (named() || (count <= 20 && tells_of_change(&shape.pattern))) => {
+                Class::Change
+            }
+            (_, Trend::Shifted) => Class::Moved,
+            (_, Trend::Stopped) => Class::Stopped,
+            (Kind::Metric, _) => Class::Flat,
+            (Kind::Log, _) if count + cohort.before() <= RARE => Class::Rare,
+            (Kind::Log, Trend::New | Trend::Surging) => Class::Rising,
+            (Kind::Log, Trend::Steady) => Class::Steady,
+        };
+        Some(Self { cohort, trend, surge, level, folded: 1, class })
+    }
+
+    fn worth(&self) -> f64 {
+        let class = match self.class {
+            Class::Change => 110.0,
+            Class::Alert => 100.0,
+            Class::Moved => 85.0,
+            Class::Finding | Class::Rising | Class::Stopped => 72.0,
+            Class::Rare => 62.0,
+            Class::Steady => 30.0,
+            Class::Flat => 25.0,
+        };
+        class + [0.0, 12.0, 25.0][self.cohort.shape.severity as usize]
+    }
+
+    /// The order within one class: the latest changes, the first errors, the largest moves, the loudest noise.
+    fn precedence(&self) -> (i64, i64) {
+        let (cohort, began) = (&self.cohort, self.cohort.example().time);
+        let first = match self.class {
+            Class::Change | Class::Alert | Class::Finding => -cohort.last.time,
+            Class::Moved => -(self.level.map_or(0.0, |level| level.size()) * 100.0) as i64,
+            Class::Rising | Class::Rare => self.surge.map_or(began, |surge| surge.from),
+            Class::Stopped | Class::Steady | Class::Flat => -((cohort.now() + cohort.before()) as i64),
+        };
+        (first, began)
+    }
+}
+
+/// Folds lines that say the same thing of many entities, or in many wordings. `all` is in order of precedence.
+fn fold(all: Vec<Candidate>) -> Vec<Candidate> {
+    let same = group_by(all, |line| {
+        let shape = &line.cohort.shape;
+        let pattern = shape.pattern.split(EXACT).next().unwrap_or_default().to_owned();
+        let labels = if shape.kind == Kind::Metric { Vec::new() } else { shape.labels.clone() };
+        (
+            line.cohort.source,
+            line.class,
+            line.trend,
+            shape.kind,
+            shape.severity,
+            shape.event_type.clone(),
+            pattern,
+            labels,
+        )
+    });
+    let mut lines = Vec::new();
+    for mut alike in same {
+        let apart = match alike[0].class {
+            Class::Steady | Class::Flat => 0,
+            Class::Change | Class::Alert => 4 * KEPT_APART,
+            _ => KEPT_APART,
+        };
+        if alike.len() >= apart + KEPT_APART {
+            let rest = alike.split_off(apart).into_iter().sorted_by_key(|line| Reverse(line.cohort.now()));
+            alike.extend(rest.reduce(|mut all, line| {
+                all.cohort.absorb(line.cohort);
+                all.folded += 1;
+                all
+            }));
+        }
+        lines.append(&mut alike);
+    }
+    lines
+}
