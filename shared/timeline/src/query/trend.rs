@@ -53,24 +53,21 @@ pub(super) fn surge(cohort: &Cohort, slots: &Slots) -> Option<Surge> {
     let sum = |counts: &[u32]| counts.iter().copied().map(f64::from).sum::<f64>();
     let length = |from: usize, to: usize| (slots.edges[to] - slots.edges[from]) as f64;
     let (mut best, mut before) = (None::<(f64, Surge)>, cohort.before() as f64);
-    let (mut peak_before, rate) =
-        (0.0_f64, |slot: usize| f64::from(cohort.counts[slot]) / length(slot, slot + 1).max(1.0));
-    (0..BASELINE_SLOTS).for_each(|slot| peak_before = peak_before.max(rate(slot)));
     for from in BASELINE_SLOTS..SLOTS {
         for to in [from + 1, SLOTS].into_iter().filter(|_| length(0, from) >= length(0, SLOTS) / 10.0) {
             let (count, expected) =
                 (sum(&cohort.counts[from..to]), before.max(0.5) * length(from, to) / length(0, from));
             let surprise = count * (count / expected).ln() - (count - expected);
             // A pattern that comes in bursts is not surging with each one.
-            let above_peak = count / length(from, to) >= 1.5 * peak_before;
-            if count >= 10.0 && count >= 3.0 * expected && above_peak && surprise > best.map_or(12.0, |best| best.0) {
+            let peak = |slot: usize| {
+                f64::from(cohort.counts[slot]) * (length(from, to) / length(slot, slot + 1).max(1.0)).max(1.0)
+            };
+            let best_yet = surprise > best.map_or(12.0, |best| best.0);
+            if count >= 10.0 && count >= 3.0 * expected && best_yet && (0..from).all(|slot| count >= 1.5 * peak(slot)) {
                 best = Some((surprise, Surge { from: slots.edges[from], factor: count / expected }));
             }
         }
         before += f64::from(cohort.counts[from]);
-        if best.is_none_or(|best| best.1.from < slots.edges[from]) {
-            peak_before = peak_before.max(rate(from));
-        }
     }
     best.map(|(_, surge)| surge)
 }

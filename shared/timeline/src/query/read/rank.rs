@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::pattern::EXACT;
 use crate::pattern::signals::{is_alarming, names_changes, tells_of_change};
-use crate::query::series::Level;
+use crate::query::series::{Level, median};
 use crate::query::survey::{Cohort, Survey, group_by};
 use crate::query::trend::{self, Surge};
 use crate::{Kind, Trend};
@@ -37,6 +37,8 @@ enum Class {
     Moved,
     Stopped,
     Rising,
+    /// Rare, and worded unlike the other rare lines.
+    Odd,
     Rare,
     Steady,
     Flat,
@@ -49,6 +51,7 @@ pub(super) fn rank(cohorts: Vec<Cohort>, survey: &Survey) -> Vec<Candidate> {
     all.sort_by_cached_key(Candidate::precedence);
     if all.len() > ROOMY {
         all = fold(all);
+        mark_odd(&mut all);
         all.sort_by_cached_key(Candidate::precedence);
     }
 
@@ -111,7 +114,7 @@ impl Candidate {
             Class::Change => 110.0,
             Class::Alert => 100.0,
             Class::Moved => 85.0,
-            Class::Finding | Class::Rising | Class::Stopped => 72.0,
+            Class::Finding | Class::Rising | Class::Stopped | Class::Odd => 72.0,
             Class::Rare => 62.0,
             Class::Steady => 30.0,
             Class::Flat => 25.0,
@@ -125,7 +128,7 @@ impl Candidate {
         let first = match self.class {
             Class::Change | Class::Alert | Class::Finding => -cohort.last.time,
             Class::Moved => -(self.level.map_or(0.0, |level| level.size()) * 100.0) as i64,
-            Class::Rising | Class::Rare => self.surge.map_or(began, |surge| surge.from),
+            Class::Rising | Class::Odd | Class::Rare => self.surge.map_or(began, |surge| surge.from),
             Class::Stopped | Class::Steady | Class::Flat => -((cohort.now() + cohort.before()) as i64),
         };
         (first, began)
@@ -167,4 +170,19 @@ fn fold(all: Vec<Candidate>) -> Vec<Candidate> {
         lines.append(&mut alike);
     }
     lines
+}
+
+/// Where nearly every line is rare, the one to see is made of words that the others do not use.
+fn mark_odd(all: &mut [Candidate]) {
+    let rare = all.iter().positions(|line| line.class == Class::Rare).collect_vec();
+    let words = |index: usize| all[index].cohort.shape.pattern.split(' ');
+    let mut uses: HashMap<&str, usize> = HashMap::default();
+    rare.iter().flat_map(|&index| words(index)).for_each(|word| *uses.entry(word).or_default() += 1);
+    let oddness =
+        |&index: &usize| words(index).filter(|word| uses[word] <= 2).count() as f64 / words(index).count() as f64;
+    let oddness = rare.iter().map(oddness).collect_vec();
+    let usual = median(oddness.iter().copied()).unwrap_or_default();
+    for (index, _) in rare.into_iter().zip(oddness).filter(|(_, oddness)| *oddness >= usual + 0.3) {
+        all[index].class = Class::Odd;
+    }
 }

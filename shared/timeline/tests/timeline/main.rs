@@ -1,0 +1,4 @@
+mod archive;
+mod model;
+mod read;
+mod rig;
