@@ -4,9 +4,9 @@ mod retry;
 
 use async_trait::async_trait;
 use aws_config::retry::RetryConfig;
-use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::operation::query::builders::QueryFluentBuilder;
 use aws_sdk_dynamodb::types::AttributeValue::S;
+use aws_sdk_dynamodb::{Client, config};
 use tares_base::Clock;
 use tares_store::{Key, Range, Result, Row, Table, Write, limits};
 
@@ -22,9 +22,10 @@ pub struct DynamoTable {
 
 impl DynamoTable {
     pub fn new(account: &Account, name: String, clock: Clock) -> Self {
-        // The SDK's retries would hide that an earlier attempt may have landed.
-        let config = account.sdk_config().into_builder().retry_config(RetryConfig::disabled()).build();
-        Self { client: Client::new(&config), name, clock }
+        // The SDK's retries would hide that an earlier attempt may have landed. It overrules this setting if it is
+        // made on the shared configuration.
+        let config = config::Builder::from(&account.sdk_config()).retry_config(RetryConfig::disabled()).build();
+        Self { client: Client::from_conf(config), name, clock }
     }
 
     /// Covers at least `range`: BETWEEN includes its upper bound, and a bound that is no valid key is left out.
