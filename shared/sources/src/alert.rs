@@ -21,11 +21,11 @@ impl Alert<'_> {
     pub fn into_event(self, batch: &Batch) -> Event {
         let status = if self.firing { "firing" } else { "resolved" };
         let mut text = format!("{} {status}", self.name);
-        let mut separator = ": ";
+        let mut said = vec![self.name];
         for detail in self.details.iter().flatten().map(|detail| detail.trim()) {
-            if !text.contains(detail) {
-                text.extend([separator, detail]);
-                separator = " | ";
+            if !detail.is_empty() && !said.contains(&detail) {
+                text.extend([if said.len() == 1 { ": " } else { " | " }, detail]);
+                said.push(detail);
             }
         }
         let mut event = Event { sender_time: self.since, ..batch.event(Kind::Alert, "alert", text) };

@@ -34,6 +34,14 @@ impl<'m> Batch<'m> {
         Event { time: self.received, kind, event_type: event_type.into(), text: text.into(), ..Event::default() }
     }
 
+    /// A metric's point. One with no finite value is kept as a log line, where it spoils no average.
+    pub fn metric(&self, name: &str, value: Option<f64>) -> Event {
+        match value.filter(|value| value.is_finite()) {
+            Some(number) => Event { value: Some(number), ..self.event(Kind::Metric, name, format!("{name} {number}")) },
+            None => self.event(Kind::Log, name, format!("{name} has no value")),
+        }
+    }
+
     /// Adds an event made from `record`, which becomes its payload unless it has one.
     pub fn push(&mut self, mut event: Event, record: &Json) -> Decoded {
         if self.delivery.events.len() == limits::EVENTS {
@@ -95,6 +103,11 @@ impl<'m> Batch<'m> {
     /// The first time that `record` has at any of `paths`.
     pub fn sender_time(&mut self, record: &Json, paths: &[&str]) -> Option<Timestamp> {
         paths.iter().find_map(|path| self.read_time(path, record.get(path)?))
+    }
+
+    /// Like [`Self::sender_time`], with the time of arrival for a record that has none.
+    pub fn time(&mut self, record: &Json, paths: &[&str]) -> Timestamp {
+        self.sender_time(record, paths).unwrap_or(self.received)
     }
 
     /// Notes something for the source's page, once per `topic`.

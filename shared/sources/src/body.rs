@@ -110,12 +110,17 @@ pub(crate) fn lines(text: &str, mut each: impl FnMut(&Json) -> Decoded) -> Decod
             continue;
         }
         let mut entry = first.to_owned();
-        while let Some(line) = lines.next_if(|line| line.starts_with([' ', '\t']) || line.starts_with("Caused by:")) {
+        while let Some(line) = lines.next_if(|line| continues(line)) {
             entry.extend(["\n", line]);
         }
         with_json(&entry, &mut each)?;
     }
     Ok(())
+}
+
+/// Whether a line is part of the stack trace that the line before it began.
+pub(crate) fn continues(line: &str) -> bool {
+    line.starts_with('\t') || line.starts_with("  ") || line.starts_with("Caused by:")
 }
 
 /// Calls `each` with `value` as a record.
@@ -124,7 +129,7 @@ pub(crate) fn with_json<T>(value: &impl serde::Serialize, each: impl FnOnce(&Jso
     each(&Json::new(&raw))
 }
 
-fn check_nesting(json: &str) -> Decoded {
+pub(crate) fn check_nesting(json: &str) -> Decoded {
     // Counting brackets is far quicker than following strings, and settles nearly every record.
     if json.bytes().filter(|byte| matches!(byte, b'{' | b'[')).count() <= limits::NESTING {
         return Ok(());

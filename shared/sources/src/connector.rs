@@ -46,6 +46,21 @@ macro_rules! connectors {
 connectors! {
     Webhook => webhook,
     Alertmanager => alertmanager,
+    Aws => aws,
+    Grafana => grafana,
+    Otlp => otlp,
+    Github => github,
+    Kubernetes => kubernetes,
+    Pagerduty => pagerduty,
+    Datadog => datadog,
+    Sentry => sentry,
+    Vercel => vercel,
+    Prometheus => prometheus,
+    PrometheusAlerts => prometheus_alerts,
+    Loki => loki,
+    HttpPoll => http_poll,
+    DockerLogs => docker_logs,
+    Reference => reference,
 }
 
 impl Connector {

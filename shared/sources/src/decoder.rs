@@ -76,7 +76,7 @@ impl Decoder {
         let mut batch = Batch::new(&self.mapping, now);
         let poll = tokio::time::timeout(POLL_TIME, self.source.poll(secrets, cursor, &mut batch));
         let late = |_| PollError(format!("no complete answer within {} s", POLL_TIME.as_secs()));
-        let Progress { cursor, more } = poll.await.map_err(late)??;
+        let Progress { cursor, more } = poll.await.map_err(late)?.map_err(|error| error.without(secrets))?;
         Ok(Polled { events: batch.delivery.events, cursor, more, warnings: batch.delivery.warnings })
     }
 

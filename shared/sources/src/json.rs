@@ -18,7 +18,7 @@ const MEMBERS: usize = 2_000;
 
 type Member<'a> = (Cow<'a, str>, Json<'a>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Json<'a> {
     raw: &'a str,
     members: OnceCell<Vec<Member<'a>>>,
@@ -97,6 +97,24 @@ impl<'a> Json<'a> {
 
     pub fn text(&self, path: &str) -> Option<Cow<'a, str>> {
         self.get(path)?.scalar()
+    }
+
+    /// The first of `paths` that holds a scalar.
+    pub fn first(&self, paths: &[&str]) -> Option<Cow<'a, str>> {
+        paths.iter().find_map(|path| self.text(path))
+    }
+
+    pub fn is(&self, path: &str, expected: &str) -> bool {
+        self.text(path).is_some_and(|text| text == expected)
+    }
+
+    pub fn number(&self, path: &str) -> Option<f64> {
+        number(&self.text(path)?)
+    }
+
+    /// The items of the array at `path`.
+    pub fn list(&self, path: &str) -> Decoded<impl Iterator<Item = Self> + use<'a>> {
+        Ok(self.get(path).map(Self::items).transpose()?.into_iter().flatten())
     }
 
     /// The members of the object at `path` that are scalars.

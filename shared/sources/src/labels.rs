@@ -2,6 +2,7 @@
 
 use tares_timeline::{Event, Labels};
 
+use crate::json::Json;
 use crate::limits;
 use crate::vocabulary::{self, Role};
 
@@ -21,6 +22,13 @@ pub(crate) trait AddLabels {
     fn add_all(&mut self, pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) {
         for (name, value) in pairs {
             self.add(name.as_ref(), Some(value));
+        }
+    }
+
+    /// Sets each label from its path in `record`.
+    fn add_from(&mut self, record: &Json, paths: &[(&str, &str)]) {
+        for (name, path) in paths {
+            self.add(name, record.text(path));
         }
     }
 

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
+use tares_base::text;
 use tares_timeline::Event;
+
+use crate::delivery::DecodeError;
 
 /// A source's write-only config, by key.
 pub type SourceSecrets = BTreeMap<String, SecretString>;
@@ -24,8 +27,23 @@ pub struct Polled {
 #[error("{0}")]
 pub struct PollError(pub String);
 
+impl PollError {
+    /// Servers quote what they were sent.
+    pub(crate) fn without(self, secrets: &SourceSecrets) -> Self {
+        let values = secrets.values().map(ExposeSecret::expose_secret);
+        let words = values.filter_map(|value| value.split_whitespace().next_back());
+        let message = words.fold(self.0, |message, secret| message.replace(secret, "[secret]"));
+        Self(text::clip(&message, 500).into_owned())
+    }
+}
+
+impl From<DecodeError> for PollError {
+    fn from(error: DecodeError) -> Self {
+        Self(format!("the answer cannot be used: {error}"))
+    }
+}
+
 /// Where a poll left off.
-#[derive(Default)]
 pub(crate) struct Progress {
     pub cursor: Option<String>,
     pub more: bool,

@@ -9,11 +9,11 @@ pub(crate) struct Template(Vec<Part>);
 #[derive(Debug)]
 enum Part {
     Literal(char),
-    Field(String),
+    Field { path: String, decimals: Option<usize> },
 }
 
 impl Template {
-    /// `{{` and `}}` are braces.
+    /// `{{` and `}}` are braces, and `{field:.2f}` rounds a number.
     pub fn parse(template: &str) -> Result<Self, String> {
         let (mut parts, mut rest) = (Vec::new(), template);
         while let Some(first) = rest.chars().next() {
@@ -23,7 +23,10 @@ impl Template {
             } else if first == '{' {
                 let (field, after) =
                     rest[1..].split_once('}').ok_or("a `{` is never closed; write `{{` for a brace")?;
-                parts.push(Part::Field(field.trim().to_owned()));
+                let rounded = field.strip_suffix('f').and_then(|field| field.rsplit_once(":."));
+                let rounded = rounded.and_then(|(path, decimals)| Some((path, decimals.parse::<u8>().ok()?.into())));
+                let path = rounded.map_or(field, |(path, _)| path).trim().to_owned();
+                parts.push(Part::Field { path, decimals: rounded.map(|(_, decimals)| decimals) });
                 rest = after;
             } else {
                 parts.push(Part::Literal(first));
@@ -39,11 +42,14 @@ impl Template {
         for part in &self.0 {
             match part {
                 Part::Literal(literal) => text.push(*literal),
-                Part::Field(_) if text.len() > limits::TEXT_BYTES => {}
-                Part::Field(path) => {
+                Part::Field { .. } if text.len() > limits::TEXT_BYTES => {}
+                Part::Field { path, decimals } => {
                     let value = record.get(path);
                     (asked, found) = (true, found || value.is_some());
-                    text.push_str(&value.and_then(Json::display).unwrap_or_default());
+                    match decimals.and_then(|decimals| Some((decimals, record.number(path)?))) {
+                        Some((decimals, number)) => text.push_str(&format!("{number:.decimals$}")),
+                        None => text.push_str(&value.and_then(Json::display).unwrap_or_default()),
+                    }
                 }
             }
         }

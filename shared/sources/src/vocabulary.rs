@@ -52,7 +52,8 @@ pub(crate) fn role(field: &str) -> Option<(Role, usize)> {
     BY_NAME.get(plain(field).as_str()).copied()
 }
 
-fn plain(name: &str) -> CompactString {
+/// A name in lower case and without punctuation.
+pub(crate) fn plain(name: &str) -> CompactString {
     name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase()).collect()
 }
 

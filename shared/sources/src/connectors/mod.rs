@@ -1,2 +1,17 @@
 pub mod alertmanager;
+pub mod aws;
+pub mod datadog;
+pub mod docker_logs;
+pub mod github;
+pub mod grafana;
+pub mod http_poll;
+pub mod kubernetes;
+pub mod loki;
+pub mod otlp;
+pub mod pagerduty;
+pub mod prometheus;
+pub mod prometheus_alerts;
+pub mod reference;
+pub mod sentry;
+pub mod vercel;
 pub mod webhook;
