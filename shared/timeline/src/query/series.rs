@@ -58,6 +58,10 @@ impl Series {
         });
     }
 
+    pub fn usual_gap(&self) -> Option<Micros> {
+        median(self.points.iter().tuple_windows().map(|(a, b)| (b.time - a.time) as f64)).map(|gap| gap as Micros)
+    }
+
     /// Times and values; for a counter, which only ever grows, its rate per second. Says which.
     pub fn samples(&self, name: &str) -> (Vec<(Micros, f64)>, bool) {
         let samples = self.points.iter().map(|point| (point.time, point.value())).collect_vec();

@@ -12,7 +12,9 @@ use tares_store::Result;
 
 use super::scan::{Scan, Selector, select, try_keep, wants};
 use super::series::Series;
+use crate::Kind;
 use crate::pattern::generalise;
+use crate::pattern::signals::{Severity, names_changes, tells_of_change};
 use crate::scope::Micros;
 use crate::segment::{Row, Segment, Shape, Shapes, Want, names};
 
@@ -171,6 +173,15 @@ impl<'a> Survey<'a> {
         Ok(survey)
     }
 
+    /// Changes also come as plain log lines. One that says "deploy" all day long is not one.
+    pub fn is_change(&self, cohort: &Cohort) -> bool {
+        let shape = &cohort.shape;
+        let named = || names_changes(&self.sources[cohort.source].source) || names_changes(&shape.event_type);
+        let rare = || cohort.now() + cohort.before() <= 20;
+        let told = || rare() && shape.severity != Severity::Error && tells_of_change(&shape.pattern);
+        shape.kind == Kind::Change || (shape.kind == Kind::Log && cohort.now() <= 200 && (named() || told()))
+    }
+
     /// The time of the newest event in any source, selected or not.
     pub fn end(&self) -> Micros {
         self.sources.iter().map(|slots| slots.edges[SLOTS] - 1).max().unwrap_or(self.window.end)
@@ -319,7 +330,7 @@ fn keep_containing(segment: &Segment, rows: &mut Vec<Row>, part: &str) -> Result
     let (types, mut texts) = (segment.dict(names::EVENT_TYPE)?, segment.strings(names::TEXT));
     let (kinds, named) =
         (segment.dict(names::KIND)?, types.values().map(|name| name.is_some_and(&mut holds)).collect_vec());
-    let log = kinds.code_of(crate::Kind::Log.as_str());
+    let log = kinds.code_of(Kind::Log.as_str());
     try_keep(rows, |row| {
         Ok((named[usize::from(types.code(row))] && Some(kinds.code(row)) != log) || holds(texts.get(row)?))
     })

@@ -35,10 +35,12 @@ pub(super) fn is_new(cohort: &Cohort, slots: &Slots) -> bool {
 }
 
 /// Whether a regular pattern has been silent up to `end` for much longer than it ever was before.
-pub(super) fn has_stopped(cohort: &Cohort, slots: &Slots, end: Micros) -> bool {
-    let active = || (0..SLOTS).filter(|&slot| cohort.counts[slot] > 0);
-    let (Some(first), total) = (active().next(), cohort.before() + cohort.now()) else { return false };
-    let (life, silence) = (cohort.last.time - slots.edges[first], end - cohort.last.time);
+pub(super) fn has_stopped(counts: &[u32; SLOTS], last: Micros, slots: &Slots, end: Micros) -> bool {
+    let active = || (0..SLOTS).filter(|&slot| counts[slot] > 0);
+    let (Some(first), total) = (active().next(), counts.iter().copied().map(u64::from).sum::<u64>()) else {
+        return false;
+    };
+    let (life, silence) = (last - slots.edges[first], end - last);
     let longest_gap = active().zip(active().skip(1)).map(|(a, b)| slots.edges[b] - slots.edges[a + 1]).max();
     let missed = total as f64 * silence as f64 / life.max(1) as f64;
     let regular = total >= 8 && active().count() >= 3 && life > silence / 20;

@@ -29,6 +29,12 @@ pub(crate) struct Shape {
     pub labels: Vec<Label>,
 }
 
+impl Shape {
+    pub fn label(&self, name: &str) -> Option<&str> {
+        self.labels.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
+    }
+}
+
 /// Its columns have a row for each shape.
 pub(crate) struct Shapes {
     pub of_row: Vec<u16>,

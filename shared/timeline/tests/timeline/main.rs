@@ -2,3 +2,4 @@ mod archive;
 mod model;
 mod read;
 mod rig;
+mod suspects;

@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use fastrand::Rng;
 use itertools::Itertools;
-use tares_timeline::{Event, Kind, Line, ReadQuery, Reading, StatsQuery, Trend};
+use tares_timeline::{Kind, Line, ReadQuery, Reading, StatsQuery, Trend};
 
-use crate::rig::{HOUR, MINUTE, Rig, at, event, labels, log, metric, with};
+use crate::rig::{HOUR, MINUTE, Rig, at, event, every, labels, log, metric, with};
 
 async fn read_with(rig: &Rig, query: ReadQuery) -> Reading {
     let reading = rig.timeline.read(&rig.last(HOUR), &query).await.unwrap();
@@ -29,10 +29,6 @@ fn line<'a>(reading: &'a Reading, part: &str) -> &'a Line {
 
 fn word(rng: &mut Rng) -> String {
     (0..7).map(|_| rng.char('g'..='z')).collect()
-}
-
-fn every(step: usize, seconds: std::ops::Range<i32>, make: impl FnMut(i32) -> Event) -> Vec<Event> {
-    seconds.step_by(step).map(make).collect()
 }
 
 #[tokio::test]

@@ -46,6 +46,10 @@ pub fn metric(seconds: impl Into<f64>, service: &str, name: &str, value: f64) ->
     }
 }
 
+pub fn every(step: usize, seconds: std::ops::Range<i32>, make: impl FnMut(i32) -> Event) -> Vec<Event> {
+    seconds.step_by(step).map(make).collect()
+}
+
 pub fn with(mut event: Event, name: &str, value: &str) -> Event {
     event.labels.set(name, value);
     event

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use tares_store::Result;
 use utoipa::ToSchema;
 
+pub(super) use self::example::shorten;
 use super::scan::{Reach, Scan};
 use super::survey::{Ask, Survey};
 use crate::scope::{MINUTE, Micros};

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::pattern::EXACT;
-use crate::pattern::signals::{is_alarming, names_changes, tells_of_change};
+use crate::pattern::signals::is_alarming;
 use crate::query::series::{Level, median};
 use crate::query::survey::{Cohort, Survey, group_by};
 use crate::query::trend::{self, Surge};
@@ -76,7 +76,7 @@ impl Candidate {
     fn new(cohort: Cohort, survey: &Survey, end: i64) -> Option<Self> {
         let (slots, shape, count) = (&survey.sources[cohort.source], &cohort.shape, cohort.now());
         let flows = matches!(shape.kind, Kind::Log | Kind::Metric);
-        let stopped = flows && survey.complete && trend::has_stopped(&cohort, slots, end);
+        let stopped = flows && survey.complete && trend::has_stopped(&cohort.counts, cohort.last.time, slots, end);
         if count == 0 && !stopped {
             return None;
         }
@@ -91,14 +91,11 @@ impl Candidate {
             () if stopped => Trend::Stopped,
             () => Trend::Steady,
         };
-        let named = || names_changes(&slots.source) || names_changes(&shape.event_type);
         let class = match (shape.kind, trend) {
             (Kind::Change, _) => Class::Change,
+            _ if count > 0 && survey.is_change(&cohort) => Class::Change,
             (Kind::Alert, _) => Class::Alert,
             (Kind::Finding | Kind::Note, _) => Class::Finding,
-            (Kind::Log, _) if count > 0 && (named() || (count <= 20 && tells_of_change(&shape.pattern))) => {
-                Class::Change
-            }
             (_, Trend::Shifted) => Class::Moved,
             (_, Trend::Stopped) => Class::Stopped,
             (Kind::Metric, _) => Class::Flat,

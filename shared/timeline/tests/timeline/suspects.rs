@@ -1,0 +1,118 @@
+//! Made-up incidents in a made-up shop: `web` calls `orders` and `search`, and `orders` calls `db`.
+
+use fastrand::Rng;
+use itertools::Itertools;
+use tares_timeline::{Event, Kind, Suspects};
+
+use crate::rig::{MINUTE, Rig, at, event, every, log, metric, with};
+
+const SERVICES: [&str; 4] = ["web", "orders", "search", "db"];
+
+/// Half an hour of logs with a few errors, and of noisy metrics.
+async fn shop(seed: u64, running: impl Fn(&Event) -> bool) -> Rig {
+    let (mut rig, mut rng) = (Rig::new(), Rng::with_seed(seed));
+    for service in SERVICES {
+        let lines = every(3, -1_800..0, |t| match rng.u8(..100) {
+            0..2 => log(t, service, "error", "client hung up"),
+            2..6 => log(t, service, "warn", "slow request"),
+            6..30 => log(t, service, "info", "cache refreshed"),
+            _ => log(t, service, "info", format!("served request {t}")),
+        });
+        rig.deliver("logs", lines.into_iter().filter(&running)).await;
+        for name in ["cpu", "latency_ms"] {
+            let samples = every(30, -1_800..0, |t| metric(t, service, name, 20.0 + 15.0 * rng.f64() * rng.f64()));
+            rig.deliver("metrics", samples.into_iter().filter(&running)).await;
+        }
+    }
+    rig
+}
+
+async fn calls(rig: &mut Rig) {
+    let edge = |(caller, callee)| with(event(Kind::Log, -40_000, caller, "calls"), "calls", callee);
+    rig.deliver("graph", [("web", "orders"), ("web", "search"), ("orders", "db")].map(edge)).await;
+}
+
+async fn suspects(rig: &Rig, minutes: u32) -> Suspects {
+    let found = rig.timeline.suspects(&rig.last(minutes * MINUTE), "service").await.unwrap();
+    println!("{}", found.text);
+    assert!(found.suspects.iter().all(|suspect| !suspect.reasons.is_empty()));
+    found
+}
+
+async fn blamed(rig: &Rig, minutes: u32) -> String {
+    let found = suspects(rig, minutes).await;
+    assert!(found.stands_out);
+    found.suspects[0].value.clone()
+}
+
+#[tokio::test]
+async fn nothing_stands_out_in_a_healthy_system_even_after_a_deploy() {
+    let mut faint = 0;
+    for seed in 0..20 {
+        let mut rig = shop(seed, |_| true).await;
+        rig.deliver("deploys", [event(Kind::Log, -200, "search", "v42")]).await;
+        let found = suspects(&rig, [5, 15, 60][seed as usize % 3]).await;
+        assert!(!found.stands_out && found.text.starts_with("Nothing stands out"), "seed {seed}");
+        faint += usize::from(!found.suspects.is_empty());
+    }
+    assert!(faint <= 1, "{faint} healthy windows name a suspect");
+}
+
+#[tokio::test]
+async fn the_first_to_fail_comes_before_louder_victims() {
+    let mut rig = shop(1, |_| true).await;
+    rig.deliver("logs", every(8, -240..0, |t| log(t, "db", "error", "too many connections"))).await;
+    for service in ["web", "orders"] {
+        rig.deliver("logs", every(1, -200..0, |t| log(t, service, "error", "request failed"))).await;
+    }
+    // With the second, the window holds all the events there are.
+    for minutes in [5, 60] {
+        assert_eq!(blamed(&rig, minutes).await, "db");
+    }
+}
+
+#[tokio::test]
+async fn a_change_just_before_the_trouble_decides_between_equals() {
+    let mut rig = shop(2, |_| true).await;
+    for service in ["web", "orders"] {
+        rig.deliver("logs", every(2, -200..0, |t| log(t, service, "error", "request failed"))).await;
+    }
+    rig.deliver(
+        "ci",
+        [("orders", -330), ("search", -210), ("web", -20)]
+            .map(|(service, t)| event(Kind::Log, t, service, "deployed v2")),
+    )
+    .await;
+    let found = suspects(&rig, 5).await;
+    assert_eq!(found.suspects.iter().map(|suspect| &suspect.value).collect_vec()[..2], ["orders", "web"]);
+    assert!(found.suspects[0].reasons.iter().any(|reason| reason.contains("deployed v2")));
+}
+
+#[tokio::test]
+async fn a_service_that_went_silent_is_blamed_for_errors_that_name_it() {
+    let mut rig = shop(3, |event| event.labels.get("service") != Some("search") || event.time < at(-200)).await;
+    rig.deliver("logs", every(2, -195..0, |t| log(t, "web", "error", "connect to search:9200 refused"))).await;
+    assert_eq!(blamed(&rig, 5).await, "search");
+}
+
+#[tokio::test]
+async fn sparse_metrics_and_a_call_graph_lead_to_the_deepest_cause() {
+    let chain = ["web", "orders", "db"];
+    for (depth, name) in (1..=3).cartesian_product(["latency", "availability"]) {
+        let (mut rig, mut rng) = (Rig::new(), Rng::with_seed(depth as u64));
+        calls(&mut rig).await;
+        for (service, usual) in SERVICES.into_iter().zip([30.0, 60.0, 40.0, 90.0]) {
+            let samples = every(300, -43_200..0, |t| {
+                let hit = f64::from(t >= -900 && chain[..depth].contains(&service));
+                let value = if name == "latency" {
+                    usual * (1.0 + 0.3 * rng.f64()) + 400.0 * hit
+                } else {
+                    100.0 - 0.1 * rng.f64() - 20.0 * hit
+                };
+                metric(t, service, name, value)
+            });
+            rig.deliver("metrics", samples).await;
+        }
+        assert_eq!(blamed(&rig, 25).await, chain[depth - 1], "{name}");
+    }
+}
