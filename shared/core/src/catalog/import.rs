@@ -1,0 +1,99 @@
+//! The catalog as one YAML document.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tares_base::strict;
+use utoipa::ToSchema;
+
+use super::secrets::displayed;
+use super::snapshot::Document;
+use super::{Catalog, Change, Credential, Item, Settings, Snapshot, for_each_kind, python};
+use crate::{Caller, Error, Result, Tares};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ImportMode {
+    /// Adds the document's items and replaces those of the same names.
+    #[default]
+    Merge,
+    /// Also removes all other items. Credentials and settings stay unless the document has those sections.
+    Replace,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct ImportReport {
+    /// False for a dry run.
+    pub applied: bool,
+    pub changes: Vec<Change>,
+    /// Whatever was not carried over, and what to do about it.
+    pub notes: Vec<String>,
+}
+
+impl Tares {
+    /// All or nothing.
+    pub async fn import(&self, caller: &Caller, yaml: &str, mode: ImportMode, dry_run: bool) -> Result<ImportReport> {
+        let mut document = without_nulls(parse_yaml(yaml)?);
+        if !document.is_object() {
+            return Err(Error::invalid("", "a catalog is a YAML mapping with keys such as `sources` and `agents`"));
+        }
+        let mut notes = python::translate(&mut document, &*self.catalog().await?);
+        let incoming: Catalog = strict::parse(&document)?;
+        for_each_kind!(T => if let Some(id) = T::all(&incoming).iter().map(Item::id).duplicates().next() {
+            return Err(Error::invalid(T::SECTION, format!("two {}s are named `{id}`", T::NOUN)));
+        });
+        let apply = |_: &Snapshot, draft: &mut Document| {
+            for_each_kind!(T => {
+                let stays = T::SECTION == Credential::SECTION && document.get(T::SECTION).is_none();
+                if mode == ImportMode::Replace && !stays {
+                    T::all_mut(&mut draft.catalog).clear();
+                }
+                T::all(&incoming).iter().for_each(|item| draft.catalog.upsert(item.clone()));
+            });
+            if document.get(Settings::SECTION).is_some() {
+                draft.catalog.settings = incoming.settings.clone();
+            }
+            Ok(())
+        };
+        let (changes, more_notes) = if dry_run {
+            self.draft(caller, &*self.catalog().await?, &apply).map(|draft| (draft.changes, draft.notes))?
+        } else {
+            self.edit(caller, apply).await.map(|saved| (saved.changes, saved.notes))?
+        };
+        notes.extend(more_notes);
+        Ok(ImportReport { applied: !dry_run, changes, notes })
+    }
+
+    /// What `caller` may see of the catalog, with no secret.
+    pub async fn export(&self, caller: &Caller) -> Result<String> {
+        let snapshot = self.catalog().await?;
+        let mut catalog = Catalog { settings: snapshot.settings.clone(), ..Catalog::default() };
+        for_each_kind!(T => {
+            let visible = T::all(&snapshot).iter().filter(|item| item.projects().is_empty() || caller.sees(item.projects()));
+            *T::all_mut(&mut catalog) = visible.map(|item| displayed(item, &snapshot.document.seals)).collect();
+        });
+        serde_saphyr::to_string(&catalog).map_err(|error| Error::invalid("", error.to_string()))
+    }
+}
+
+pub(super) fn parse_yaml(yaml: &str) -> Result<Value> {
+    // A snippet in an error could quote a secret.
+    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+    serde_saphyr::from_str_with_options(yaml, options).map_err(|error| Error::invalid("", format!("not valid YAML: {error}")))
+}
+
+/// A key with no value is as good as no key, except where null is itself a value to compare or send.
+pub(super) fn without_nulls(value: Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
+        Value::Object(fields) => fields
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(key, value)| {
+                let is_data = matches!(key.as_str(), "arguments" | "require" | "body");
+                (key, if is_data { value } else { without_nulls(value) })
+            })
+            .collect(),
+        scalar => scalar,
+    }
+}
