@@ -17,7 +17,8 @@ pub use diff::{Action, Change};
 pub use import::{ImportMode, ImportReport};
 pub use items::*;
 pub use resources::{Address, Meta, Shown};
-pub use secrets::Secret;
+pub(crate) use resources::parse_item;
+pub use secrets::{HoldsSecrets, Secret};
 pub(crate) use snapshot::{Cache, Snapshot};
 
 use crate::error::no_such;
@@ -75,7 +76,7 @@ impl Catalog {
         self.find(name).ok_or_else(|| Error::NotFound(self.missing::<T>(name)))
     }
 
-    fn missing<T: Item>(&self, name: &str) -> String {
+    pub(crate) fn missing<T: Item>(&self, name: &str) -> String {
         no_such(T::NOUN, name, T::all(self).iter().map(Item::name))
     }
 

@@ -83,6 +83,10 @@ fn split_meta(body: Value) -> (Value, Option<String>) {
     (fields, meta.and_then(|meta| Some(meta.get("etag")?.as_str()?.to_owned())))
 }
 
+pub(crate) fn parse_item<T: Item>(body: Value) -> Result<T> {
+    Ok(strict::parse(&split_meta(body).0)?)
+}
+
 /// Names a fault in the item being edited by its field alone.
 fn relative_to(place: &str) -> impl Fn(Error) -> Error {
     move |error| match error {
@@ -113,7 +117,7 @@ impl Tares {
     }
 
     pub async fn create<T: Item>(&self, caller: &Caller, body: Value) -> Result<Shown<T>> {
-        let item: T = strict::parse(&split_meta(body).0)?;
+        let item: T = parse_item(body)?;
         let add = |current: &Snapshot, draft: &mut Document| {
             if T::all(current).iter().any(|known| known.id() == item.id()) {
                 return Err(Error::Conflict(format!("the {} `{}` already exists", T::NOUN, item.name())));
@@ -184,7 +188,7 @@ impl Tares {
 
     /// The catalog as it would be with `body` in it, for trying an item before it is saved.
     pub(crate) async fn unsaved<T: Item>(&self, caller: &Caller, body: Value) -> Result<(Snapshot, T)> {
-        let item: T = strict::parse(&split_meta(body).0)?;
+        let item: T = parse_item(body)?;
         let put = |_: &Snapshot, draft: &mut Document| {
             draft.catalog.upsert(item.clone());
             Ok(())
