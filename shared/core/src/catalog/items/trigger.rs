@@ -68,8 +68,9 @@ pub struct Condition {
     /// `count` if unset.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub aggregate: Option<Aggregate>,
-    /// `> 0` if unset.
+    /// A comparison and a number; `> 0` if unset.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, example = "> 100")]
     pub predicate: Option<Predicate>,
     /// 5m if unset.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -142,9 +143,8 @@ pub enum Aggregate {
 }
 
 /// A comparison and a number, such as `> 100`.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-#[schema(value_type = String, example = "> 0")]
 pub struct Predicate {
     pub op: Op,
     pub bound: f64,

@@ -1,0 +1,27 @@
+//! One module per resource.
+
+mod audit;
+mod catalog;
+mod deployment;
+mod evidence;
+pub(crate) mod ingest;
+mod inspect;
+mod items;
+mod keys;
+pub(crate) mod probes;
+mod runs;
+
+use tares_core::Tares;
+use utoipa_axum::router::OpenApiRouter;
+
+type Routes = OpenApiRouter<Tares>;
+
+pub(crate) fn settings() -> Routes {
+    [audit::routes, catalog::routes, deployment::routes, evidence::routes, inspect::routes, items::routes, keys::routes, runs::routes]
+        .into_iter()
+        .fold(Routes::new(), |all, routes| all.merge(routes()))
+}
+
+pub(crate) fn all() -> Routes {
+    settings().merge(ingest::routes()).merge(probes::routes())
+}
