@@ -65,10 +65,15 @@ impl FromRequestParts<Tares> for Sender {
             return Ok(Self(Some(tares.authenticate(&key).await?)));
         }
         let mut query = url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
-        let Some(key) = query.find(|(name, _)| name == "key").map(|(_, key)| key.into_owned()) else { return Ok(Self(None)) };
+        let Some(key) = query.find(|(name, _)| name == "key").map(|(_, key)| key.into_owned()) else {
+            return Ok(Self(None));
+        };
         let caller = tares.authenticate(&key).await?;
         if caller.role != Role::Ingest {
-            return Err(Error::Unauthorized("URLs end up in logs, so only a key with the role ingest works in one".to_owned()).into());
+            return Err(Error::Unauthorized(
+                "URLs end up in logs, so only a key with the role ingest works in one".to_owned(),
+            )
+            .into());
         }
         Ok(Self(Some(caller)))
     }

@@ -24,7 +24,9 @@ impl<E: Into<Error>> From<E> for ApiError {
 fn respond(status: StatusCode, error: String, field: Option<String>) -> Response {
     let mut response = (status, Json(ErrorBody { error, field })).into_response();
     match status {
-        StatusCode::UNAUTHORIZED => response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")),
+        StatusCode::UNAUTHORIZED => {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))
+        }
         StatusCode::SERVICE_UNAVAILABLE => response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from(1)),
         _ => None,
     };

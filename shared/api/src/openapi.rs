@@ -13,7 +13,8 @@ struct Base;
 pub fn openapi() -> openapi::OpenApi {
     let mut document = Base::openapi().merge_from(crate::routes::all().into_openapi());
     document.info = Info::new("Tares", env!("CARGO_PKG_VERSION"));
-    document.info.description = Some("Each operation's security requirement names the least role that may call it.".to_owned());
+    document.info.description =
+        Some("Each operation's security requirement names the least role that may call it.".to_owned());
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("key", bearer);
     let error = ResponseBuilder::new()

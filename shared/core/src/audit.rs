@@ -107,7 +107,11 @@ pub(crate) fn record_call(head: &Head, call: &Call) -> Vec<Write> {
         agent: head.origin.agent.clone(),
         projects: head.origin.projects.clone(),
         entity: head.origin.entity.labels.clone(),
-        server: call.target.as_ref().map_or(tool.split("__").next().unwrap_or_default(), |target| &target.server).to_owned(),
+        server: call
+            .target
+            .as_ref()
+            .map_or(tool.split("__").next().unwrap_or_default(), |target| &target.server)
+            .to_owned(),
         tool,
         arguments,
         status: call.status(),
@@ -119,7 +123,9 @@ pub(crate) fn record_call(head: &Head, call: &Call) -> Vec<Write> {
     let mut writes = vec![entry.put(Key::new(CALLS, &sort)).expiring(head.expires)];
     if let Some(sent_at) = call.sent_at.filter(|_| call.is_action()) {
         let recent = AuditedCall { at: sent_at, ..entry };
-        writes.push(recent.put(Key::new(recent_partition(&head.origin.entity), sort)).expiring(sent_at + RECENT.duration()));
+        writes.push(
+            recent.put(Key::new(recent_partition(&head.origin.entity), sort)).expiring(sent_at + RECENT.duration()),
+        );
     }
     writes
 }
@@ -150,7 +156,12 @@ impl Tares {
         Ok(self.table().load_range(&range).await?.into_iter().rev().map(|row| row.value).collect())
     }
 
-    pub async fn audited_changes(&self, caller: &Caller, cursor: Option<&str>, limit: Option<usize>) -> Result<ChangePage> {
+    pub async fn audited_changes(
+        &self,
+        caller: &Caller,
+        cursor: Option<&str>,
+        limit: Option<usize>,
+    ) -> Result<ChangePage> {
         let is_seen = |change: &Change| caller.sees(&change.projects);
         let keep = |set: &ChangeSet| set.changes.iter().any(is_seen);
         let mut page = self.page(Range::of(CHANGES), cursor, limit, keep).await?;
@@ -167,6 +178,7 @@ impl Tares {
         };
         let more = changes.len() - listed.len();
         let set = ChangeSet { at, by: caller.name.clone(), changes: listed.iter().map(shorten).collect(), more };
-        set.put(Key::new(CHANGES, format!("{}/{}", sortable(at), random_id()))).expiring(at + settings.run_retention.duration())
+        set.put(Key::new(CHANGES, format!("{}/{}", sortable(at), random_id())))
+            .expiring(at + settings.run_retention.duration())
     }
 }

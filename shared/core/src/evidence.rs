@@ -115,14 +115,18 @@ impl Viewer {
         let may_name = |source: &&Source| source.is_in(&self.projects) || !(source.private || self.confined);
         let mut streams = Vec::new();
         for name in named {
-            let is_own_stream = self.projects.iter().any(|project| [findings_of(project), actions_of(project)].contains(name));
+            let is_own_stream =
+                self.projects.iter().any(|project| [findings_of(project), actions_of(project)].contains(name));
             if name == FINDINGS {
                 streams.extend(findings());
             } else if is_own_stream || self.catalog.find::<Source>(name).filter(may_name).is_some() {
                 streams.push(name.clone());
             } else {
                 let known = self.catalog.sources.iter().filter(may_name).map(|source| source.name.as_str());
-                let fault = format!("no source `{name}` can be read from here; these can: {}", known.chain([FINDINGS]).join(", "));
+                let fault = format!(
+                    "no source `{name}` can be read from here; these can: {}",
+                    known.chain([FINDINGS]).join(", ")
+                );
                 return Err(Error::invalid("sources", fault));
             }
         }
@@ -194,11 +198,14 @@ impl Tares {
     pub(crate) async fn read_as(&self, viewer: &Viewer, args: &ReadArgs) -> Result<Reading> {
         let scope = self.read_scope(viewer, args)?;
         let mut notes = Vec::new();
-        for source in viewer.catalog.sources.iter().filter(|source| !source.paused && scope.sources.contains(&source.name)) {
+        for source in
+            viewer.catalog.sources.iter().filter(|source| !source.paused && scope.sources.contains(&source.name))
+        {
             notes.extend(viewer.catalog.decoder(source)?.notes(&args.selector));
         }
         let contains = args.contains.clone().filter(|text| !text.is_empty());
-        let reading = self.timeline.read(&scope, &ReadQuery { selector: args.selector.clone(), contains, notes }).await?;
+        let reading =
+            self.timeline.read(&scope, &ReadQuery { selector: args.selector.clone(), contains, notes }).await?;
         Ok(Reading { text: viewer.finish(&reading.text), ..reading })
     }
 
@@ -211,7 +218,8 @@ impl Tares {
         let window = self.window(args.window.unwrap_or(Period::minutes(30)), args.until)?;
         let scope = viewer.scope(viewer.streams(args.sources.as_deref())?, window);
         let top = args.top.unwrap_or(20).clamp(1, MAX_TOP);
-        let stats = self.timeline.stats(&scope, &StatsQuery { by: args.by.clone(), filter: args.filter.clone(), top }).await?;
+        let stats =
+            self.timeline.stats(&scope, &StatsQuery { by: args.by.clone(), filter: args.filter.clone(), top }).await?;
         Ok(Stats { text: viewer.finish(&stats.text), ..stats })
     }
 
@@ -223,7 +231,8 @@ impl Tares {
         let by = args.by.as_deref().unwrap_or(crate::Entity::SERVICE);
         viewer.check_label(by)?;
         let window = self.window(args.window.unwrap_or(Period::minutes(15)), args.until)?;
-        let suspects = self.timeline.suspects(&viewer.scope(viewer.streams(args.sources.as_deref())?, window), by).await?;
+        let suspects =
+            self.timeline.suspects(&viewer.scope(viewer.streams(args.sources.as_deref())?, window), by).await?;
         Ok(Suspects { text: viewer.finish(&suspects.text), ..suspects })
     }
 

@@ -91,18 +91,25 @@ impl Tares {
         };
         if let Some(url) = delivery.confirm {
             let confirmed = outbound::client().get(url).timeout(Duration::from_secs(10)).send().await;
-            let fault = |error| Error::Busy(format!("could not confirm the subscription: {}", outbound::describe(&error)));
+            let fault =
+                |error| Error::Busy(format!("could not confirm the subscription: {}", outbound::describe(&error)));
             confirmed.and_then(reqwest::Response::error_for_status).map_err(fault)?;
         }
-        let mut receipt =
-            Receipt { ingested: delivery.events.len(), duplicate: false, warnings: delivery.warnings, reply: delivery.reply };
+        let mut receipt = Receipt {
+            ingested: delivery.events.len(),
+            duplicate: false,
+            warnings: delivery.warnings,
+            reply: delivery.reply,
+        };
         if !delivery.events.is_empty() {
             let keyed = |id: &str| DeliveryId { id: id.to_owned(), remember: IDEMPOTENCY_MEMORY };
-            let seen = request.header("idempotency-key").map(keyed).or(delivery.id).map(|DeliveryId { id, remember }| {
-                let key = Key::new(format!("seen/{}", digest(&[&source.name, &id])), "seen");
-                Seen.put(key).when(Condition::Absent).expiring(received + remember)
-            });
-            let bypass = request.header("x-tares-bypass-cooldown").is_some_and(|on| !matches!(on, "0" | "false" | "no"));
+            let seen =
+                request.header("idempotency-key").map(keyed).or(delivery.id).map(|DeliveryId { id, remember }| {
+                    let key = Key::new(format!("seen/{}", digest(&[&source.name, &id])), "seen");
+                    Seen.put(key).when(Condition::Absent).expiring(received + remember)
+                });
+            let bypass =
+                request.header("x-tares-bypass-cooldown").is_some_and(|on| !matches!(on, "0" | "false" | "no"));
             let mut transaction = Transaction::of(seen.into_iter().collect());
             self.stage(&mut transaction, &catalog, &source.name, delivery.events, received, bypass).await?;
             if !self.try_commit(transaction).await? {
@@ -115,7 +122,13 @@ impl Tares {
         Ok(receipt)
     }
 
-    async fn check_signature(&self, catalog: &Snapshot, source: &Source, decoder: &Decoder, request: &Request) -> Result<()> {
+    async fn check_signature(
+        &self,
+        catalog: &Snapshot,
+        source: &Source,
+        decoder: &Decoder,
+        request: &Request,
+    ) -> Result<()> {
         let secret = self.reveal(catalog, source, SIGNATURE_SECRET).await?.map_err(Error::Busy)?;
         let verify = |secret| decoder.verify(&secret, &request.inbound(self.now(), &self.options.home));
         secret.map(|secret| secret.value).map_or(Ok(()), verify).map_err(Error::Unauthorized)
@@ -146,8 +159,11 @@ impl Tares {
         received: Timestamp,
         bypass_cooldown: bool,
     ) -> Result<()> {
-        for trigger in catalog.triggers.iter().filter(|trigger| triggers::is_affected(catalog, trigger, stream, &events)) {
-            transaction.schedule(Job::Evaluate { trigger: trigger.name.clone(), at: received, bypass_cooldown }, received);
+        for trigger in
+            catalog.triggers.iter().filter(|trigger| triggers::is_affected(catalog, trigger, stream, &events))
+        {
+            transaction
+                .schedule(Job::Evaluate { trigger: trigger.name.clone(), at: received, bypass_cooldown }, received);
         }
         let staged = self.timeline.stage(stream, events, received, catalog.settings.event_retention.duration()).await?;
         transaction.writes.extend(staged.writes);
@@ -158,7 +174,13 @@ impl Tares {
     }
 
     /// As [`Self::stage`], for one event of Tares' own that happens now.
-    pub(crate) async fn stage_own(&self, transaction: &mut Transaction, catalog: &Snapshot, stream: &str, event: Event) -> Result<()> {
+    pub(crate) async fn stage_own(
+        &self,
+        transaction: &mut Transaction,
+        catalog: &Snapshot,
+        stream: &str,
+        event: Event,
+    ) -> Result<()> {
         let time = self.now();
         self.stage(transaction, catalog, stream, vec![Event { time, ..event }], time, false).await
     }
@@ -167,12 +189,15 @@ impl Tares {
 /// The source that a request is for, if its sender may deliver to it.
 fn admit<'a>(catalog: &'a Snapshot, caller: Option<&Caller>, name: Option<&str>) -> Result<&'a Source> {
     let found = match name {
-        Some(name) => catalog.find::<Source>(name).ok_or_else(|| Error::NotFound(format!("there is no source `{name}`; add it first"))),
+        Some(name) => catalog
+            .find::<Source>(name)
+            .ok_or_else(|| Error::NotFound(format!("there is no source `{name}`; add it first"))),
         None => only_otlp_source(catalog, caller),
     };
     let Some(caller) = caller else {
         let signed = found.ok().filter(|source| catalog.has_secret(*source, SIGNATURE_SECRET));
-        return signed.ok_or_else(|| Error::Unauthorized("send an ingest key as `Authorization: Bearer <key>`".to_owned()));
+        return signed
+            .ok_or_else(|| Error::Unauthorized("send an ingest key as `Authorization: Bearer <key>`".to_owned()));
     };
     if !caller.role.includes(Role::Ingest) {
         return Err(Error::Forbidden("this key may not deliver events; use one with the role ingest".to_owned()));
@@ -185,8 +210,9 @@ fn admit<'a>(catalog: &'a Snapshot, caller: Option<&Caller>, name: Option<&str>)
 }
 
 fn only_otlp_source<'a>(catalog: &'a Snapshot, caller: Option<&Caller>) -> Result<&'a Source> {
-    let is_candidate =
-        |source: &&Source| source.connector == Connector::Otlp && caller.is_none_or(|caller| caller.sees(&source.projects));
+    let is_candidate = |source: &&Source| {
+        source.connector == Connector::Otlp && caller.is_none_or(|caller| caller.sees(&source.projects))
+    };
     match catalog.sources.iter().filter(is_candidate).collect::<Vec<_>>()[..] {
         [source] => Ok(source),
         [] => Err(Error::NotFound("there is no source with the connector `otlp`; add one first".to_owned())),

@@ -28,15 +28,31 @@ const MAX_BACKOFF: Duration = Duration::from_secs(300);
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Job {
     /// Judges a threshold as of a delivery that arrived `at`.
-    Evaluate { trigger: String, at: Timestamp, bypass_cooldown: bool },
+    Evaluate {
+        trigger: String,
+        at: Timestamp,
+        bypass_cooldown: bool,
+    },
     /// Keeps a schedule, or listens for silence.
-    Watch { trigger: String },
-    Poll { source: String },
-    Run { id: String },
-    Verify { run: String },
-    Upkeep { id: String },
+    Watch {
+        trigger: String,
+    },
+    Poll {
+        source: String,
+    },
+    Run {
+        id: String,
+    },
+    Verify {
+        run: String,
+    },
+    Upkeep {
+        id: String,
+    },
     /// Deletes a folder of expired blobs.
-    Forget { folder: String },
+    Forget {
+        folder: String,
+    },
 }
 
 impl Job {
@@ -44,7 +60,9 @@ impl Job {
     fn id(&self) -> String {
         match self {
             Self::Evaluate { trigger, at, bypass_cooldown: false } => format!("evaluate/{trigger}/{}", at.as_second()),
-            Self::Evaluate { trigger, at, bypass_cooldown: true } => format!("bypass/{trigger}/{}", at.as_microsecond()),
+            Self::Evaluate { trigger, at, bypass_cooldown: true } => {
+                format!("bypass/{trigger}/{}", at.as_microsecond())
+            }
             Self::Watch { trigger } => format!("watch/{trigger}"),
             Self::Poll { source } => format!("poll/{source}"),
             Self::Run { id } => format!("run/{id}"),
@@ -138,7 +156,9 @@ impl Tares {
     ///
     /// A job that fails is put off and tried again. An error here means that not even that could be recorded.
     pub async fn work(&self, message: &str, deadline: Timestamp) -> Result<()> {
-        let Some(Stored { key, value: due, version }) = self.table().load::<Due>(&key(message)).await? else { return Ok(()) };
+        let Some(Stored { key, value: due, version }) = self.table().load::<Due>(&key(message)).await? else {
+            return Ok(());
+        };
         if due.at > self.now() {
             if due.at <= self.now() + HORIZON {
                 self.wake(key.sort, due.at).await;
@@ -194,7 +214,8 @@ impl Tares {
     }
 
     async fn sweep(&self, slow_lane: bool, messages_lost: bool) -> Result<Duration> {
-        let partitions = (0..SHARDS).map(|shard| format!("jobs/{shard}")).chain(slow_lane.then(|| SLOW_LANE.to_owned()));
+        let partitions =
+            (0..SHARDS).map(|shard| format!("jobs/{shard}")).chain(slow_lane.then(|| SLOW_LANE.to_owned()));
         let (now, mut ids, mut to_wake, mut worst) = (self.now(), HashSet::new(), Vec::new(), Duration::ZERO);
         for partition in partitions.collect::<Vec<_>>() {
             for Stored { key, value: due, .. } in self.table().load_range::<Due>(&Range::of(partition)).await? {

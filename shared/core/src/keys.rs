@@ -57,7 +57,9 @@ impl Caller {
     /// For what affects or reveals all projects.
     pub fn require_unheld(&self) -> Result<()> {
         match &self.project {
-            Some(project) => Err(Error::Forbidden(format!("this key is held to the project `{project}`; use one that is not"))),
+            Some(project) => {
+                Err(Error::Forbidden(format!("this key is held to the project `{project}`; use one that is not")))
+            }
             None => Ok(()),
         }
     }
@@ -92,6 +94,11 @@ struct KeyRow {
 
 impl Record for KeyRow {}
 
+/// A new, unguessable key.
+pub fn generate() -> String {
+    format!("tares_{}{}", random_id(), random_id())
+}
+
 impl Tares {
     pub async fn authenticate(&self, key: &str) -> Result<Caller> {
         let hash = digest(&[key]);
@@ -100,7 +107,8 @@ impl Tares {
             return Ok(Caller::system(ADMIN));
         }
         let row = self.table().load::<KeyRow>(&Key::new(BY_HASH, hash)).await?;
-        row.map(|row| row.value.key.holder).ok_or_else(|| Error::Unauthorized("this key is unknown or was revoked".to_owned()))
+        row.map(|row| row.value.key.holder)
+            .ok_or_else(|| Error::Unauthorized("this key is unknown or was revoked".to_owned()))
     }
 
     pub async fn keys(&self, caller: &Caller) -> Result<Vec<ApiKey>> {
@@ -124,7 +132,7 @@ impl Tares {
         if let Some(project) = &project {
             catalog.require::<Project>(project).map_err(|error| Error::invalid("project", error.to_string()))?;
         }
-        let secret = format!("tares_{}{}", random_id(), random_id());
+        let secret = generate();
         let holder = Caller { name: name.clone(), role, project };
         let key = ApiKey { holder, created_at: self.now(), created_by: caller.name.clone(), key: None };
         let row = KeyRow { key, hash: digest(&[&secret]) };
@@ -144,7 +152,8 @@ impl Tares {
         let Some(row) = rows.iter().find(|row| row.key.holder.name == name) else {
             return Err(Error::NotFound(no_such("key", name, rows.iter().map(|row| row.key.holder.name.as_str()))));
         };
-        let record = self.record_changes(&self.catalog().await?.settings, caller, &[change(Action::Removed, &row.key.holder)]);
+        let record =
+            self.record_changes(&self.catalog().await?.settings, caller, &[change(Action::Removed, &row.key.holder)]);
         let writes = vec![Write::delete(Key::new(BY_NAME, name)), Write::delete(Key::new(BY_HASH, &row.hash)), record];
         Ok(self.table().commit(writes).await?)
     }

@@ -39,7 +39,8 @@ impl Options {
 }
 
 fn providers_from_env() -> Vec<(String, Endpoint)> {
-    let var = |name: &str| std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+    let var =
+        |name: &str| std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
     let endpoint = |wire: Wire, base_url: Option<String>, key: Option<String>| Endpoint {
         wire,
         base_url,

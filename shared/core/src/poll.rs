@@ -61,7 +61,8 @@ impl Tares {
         };
         if !polled.events.is_empty() || polled.cursor.as_deref() != position {
             let cursor = Cursor { valid_for, position: polled.cursor }.put(cursor_key(&source.name));
-            let mut transaction = Transaction::of(vec![cursor.when(Condition::unchanged(stored.map(|stored| stored.version)))]);
+            let mut transaction =
+                Transaction::of(vec![cursor.when(Condition::unchanged(stored.map(|stored| stored.version)))]);
             if !polled.events.is_empty() {
                 self.stage(&mut transaction, catalog, &source.name, polled.events, self.now(), false).await?;
             }

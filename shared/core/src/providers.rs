@@ -47,22 +47,35 @@ impl Tares {
     pub(crate) fn choose_model(&self, catalog: &Catalog, agent: &Agent) -> Option<ModelChoice> {
         let marked = catalog.providers.iter().find(|provider| provider.default).map(|provider| &provider.name);
         let from_env = self.options.providers.first().map(|(name, _)| name);
-        let name = agent.provider.as_ref().or(marked).or(from_env).or(catalog.providers.first().map(|provider| &provider.name))?;
+        let name = agent
+            .provider
+            .as_ref()
+            .or(marked)
+            .or(from_env)
+            .or(catalog.providers.first().map(|provider| &provider.name))?;
         let (kind, model, price) = match catalog.find::<Provider>(name) {
             Some(provider) => (provider.kind, provider.model.clone(), provider.price),
-            None => self.options.env_provider(name).map(|endpoint| (endpoint.wire, Some(endpoint.model.clone()), None))?,
+            None => {
+                self.options.env_provider(name).map(|endpoint| (endpoint.wire, Some(endpoint.model.clone()), None))?
+            }
         };
         let model = agent.model.clone().or(model).unwrap_or_else(|| kind.default_model().to_owned());
         Some(ModelChoice { provider: name.clone(), kind, price: price.or_else(|| Price::of(&model)), model })
     }
 
     /// The provider's address and key as they are today, or why there are none.
-    pub(crate) async fn endpoint(&self, catalog: &Snapshot, choice: &ModelChoice) -> Result<std::result::Result<Endpoint, String>> {
+    pub(crate) async fn endpoint(
+        &self,
+        catalog: &Snapshot,
+        choice: &ModelChoice,
+    ) -> Result<std::result::Result<Endpoint, String>> {
         let (wire, model) = (choice.kind, choice.model.clone());
         let Some(provider) = catalog.find::<Provider>(&choice.provider).filter(|provider| provider.kind == wire) else {
             let from_env = self.options.env_provider(&choice.provider).filter(|endpoint| endpoint.wire == wire);
             let endpoint = from_env.map(|endpoint| Endpoint { model, ..endpoint.clone() });
-            return Ok(endpoint.ok_or_else(|| format!("the provider `{}` was removed or changed kind", choice.provider)));
+            return Ok(
+                endpoint.ok_or_else(|| format!("the provider `{}` was removed or changed kind", choice.provider))
+            );
         };
         Ok(self.reveal(catalog, provider, Provider::API_KEY).await?.map(|key| Endpoint {
             wire,
@@ -92,15 +105,26 @@ impl Tares {
         let schema = serde_json::json!({"type": "object", "properties": {}});
         let request = Request {
             system: "This is a connection test.".to_owned(),
-            tools: vec![ToolSpec { name: "ready".to_owned(), description: "Says that you are ready.".to_owned(), schema }],
+            tools: vec![ToolSpec {
+                name: "ready".to_owned(),
+                description: "Says that you are ready.".to_owned(),
+                schema,
+            }],
             messages: vec![Message::User("Call the tool `ready`.".to_owned())],
             max_output_tokens: 256,
         };
         let started = Instant::now();
         let error = match self.endpoint(catalog, &choice).await? {
-            Ok(endpoint) => self.options.models.complete(&endpoint, &request, TEST_TIME).await.err().map(|error| error.to_string()),
+            Ok(endpoint) => {
+                self.options.models.complete(&endpoint, &request, TEST_TIME).await.err().map(|error| error.to_string())
+            }
             Err(fault) => Some(fault),
         };
-        Ok(ProviderTest { ok: error.is_none(), model: choice.model, took_ms: started.elapsed().as_millis() as u64, error })
+        Ok(ProviderTest {
+            ok: error.is_none(),
+            model: choice.model,
+            took_ms: started.elapsed().as_millis() as u64,
+            error,
+        })
     }
 }

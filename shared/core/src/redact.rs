@@ -74,7 +74,11 @@ fn hide(found: &Captures) -> String {
     let groups = ["secret", "escaped", "double", "single", "bare", "word"];
     let secret = groups.iter().find_map(|group| found.name(group)).unwrap_or(whole);
     // What closes a sentence or a bracket is not part of a bare value.
-    let value = if found.name("bare").is_some() { secret.as_str().trim_end_matches([',', ';', ')', '}']) } else { secret.as_str() };
+    let value = if found.name("bare").is_some() {
+        secret.as_str().trim_end_matches([',', ';', ')', '}'])
+    } else {
+        secret.as_str()
+    };
     if is_harmless(found, value) {
         return whole.as_str().to_owned();
     }
@@ -86,7 +90,8 @@ fn hide(found: &Captures) -> String {
 fn is_harmless(found: &Captures, value: &str) -> bool {
     let name = found.name("name").map(|name| name.as_str().to_lowercase()).unwrap_or_default();
     let word = value.trim_end_matches(['.', ':']);
-    let is_word = word.len() <= 14 && word.starts_with(char::is_alphabetic) && word.chars().skip(1).all(char::is_lowercase);
+    let is_word =
+        word.len() <= 14 && word.starts_with(char::is_alphabetic) && word.chars().skip(1).all(char::is_lowercase);
     let after_colon = found.name("bare").is_some() && found.name("sign").is_some_and(|sign| sign.as_str() == ":");
     let in_prose = found.name("word").is_some() || (after_colon && !name.contains("password") && !name.contains('_'));
     value.is_empty()

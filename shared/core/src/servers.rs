@@ -124,10 +124,17 @@ impl Listing {
 
     fn report(&self, server: &str) -> ServerReport {
         let names: Vec<_> = self.latest.iter().map(|(name, ..)| (server, name.as_str())).collect();
-        let tools = self.latest.iter().zip(tares_mcp::offered_names(&names)).map(|((name, description, known), offered_as)| {
-            let drift = self.drift(name).unwrap_or(Drift::New);
-            ListedTool { name: name.clone(), offered_as, description: description.clone(), read_only: known.read_only, drift }
-        });
+        let tools =
+            self.latest.iter().zip(tares_mcp::offered_names(&names)).map(|((name, description, known), offered_as)| {
+                let drift = self.drift(name).unwrap_or(Drift::New);
+                ListedTool {
+                    name: name.clone(),
+                    offered_as,
+                    description: description.clone(),
+                    read_only: known.read_only,
+                    drift,
+                }
+            });
         let ok = self.error.is_none() && self.accepted.is_some();
         ServerReport { ok, tools: tools.collect(), error: self.error.clone(), since: self.since }
     }
@@ -158,7 +165,12 @@ impl Tares {
     }
 
     /// Connects, and records what the server listed or why it could not.
-    pub(crate) async fn connect(&self, catalog: &Snapshot, server: &McpServer, within: Duration) -> Result<(Connection, Listing)> {
+    pub(crate) async fn connect(
+        &self,
+        catalog: &Snapshot,
+        server: &McpServer,
+        within: Duration,
+    ) -> Result<(Connection, Listing)> {
         let connection = self.open_session(catalog, server, within).await?;
         loop {
             let (known, unchanged) = self.stored_listing(server).await?;
@@ -186,7 +198,11 @@ impl Tares {
                 scope: oauth.scope.clone(),
             }),
             (Ok(Some(secret)), None) => {
-                let value = if secret.is_token { format!("Bearer {}", secret.value.expose_secret()).into() } else { secret.value };
+                let value = if secret.is_token {
+                    format!("Bearer {}", secret.value.expose_secret()).into()
+                } else {
+                    secret.value
+                };
                 Some(Auth::Header { name: server.auth_header().to_owned(), value })
             }
         };
@@ -227,9 +243,11 @@ impl Tares {
             return Err(Error::Conflict(format!("`{name}` has never listed its tools; test it first")));
         }
         let drifted = listing.report(name).tools.into_iter().filter(|tool| tool.drift != Drift::Accepted);
-        let change = Change::outside(Action::Changed, "tools", name, drifted.map(|tool| format!("+ {}\n", tool.name)).collect());
+        let change =
+            Change::outside(Action::Changed, "tools", name, drifted.map(|tool| format!("+ {}\n", tool.name)).collect());
         listing.accept();
-        let writes = vec![listing.put(key(name)).when(unchanged), self.record_changes(&catalog.settings, caller, &[change])];
+        let writes =
+            vec![listing.put(key(name)).when(unchanged), self.record_changes(&catalog.settings, caller, &[change])];
         if !self.table().try_commit(writes).await? {
             return Err(Error::Conflict("the server's tools have just changed; look at them again".to_owned()));
         }
@@ -242,7 +260,11 @@ async fn live_report(name: &str, connection: Connection, listing: &Listing) -> S
     let mut report = listing.report(name);
     match connection {
         Ok(session) => {
-            report.tools.iter_mut().zip(session.tools()).for_each(|(listed, tool)| listed.description.clone_from(&tool.description));
+            report
+                .tools
+                .iter_mut()
+                .zip(session.tools())
+                .for_each(|(listed, tool)| listed.description.clone_from(&tool.description));
             session.close().await;
         }
         Err(_) => report.tools.clear(),

@@ -30,3 +30,4 @@ pub use connector::{Connector, ConnectorInfo};
 pub use decoder::Decoder;
 pub use delivery::{DecodeError, Delivery, DeliveryId, Inbound, Reply, Signal};
 pub use poll::{PollError, Polled, SourceSecrets};
+pub use time::parse_time;

@@ -26,6 +26,11 @@ const WITHOUT_OFFSET: [&str; 14] = [
 ];
 const LONGEST: usize = 80;
 
+/// A time in any of the usual spellings; in UTC if it names no offset.
+pub fn parse_time(text: &str) -> Option<Timestamp> {
+    TimeReader { zone: TimeZone::UTC, format: None }.read(text, Timestamp::now())
+}
+
 /// How one source's times are read.
 #[derive(Clone, Debug)]
 pub(crate) struct TimeReader {

@@ -30,7 +30,11 @@ pub(super) fn routes() -> Routes {
 /// Every external call that was asked for, across runs, newest first.
 #[utoipa::path(get, path = "/api/audit/calls", tag = "audit", security(("key" = ["read"])), params(CallFilter),
     responses((status = 200, body = CallPage)))]
-async fn list_calls(Reader(caller): Reader, State(tares): State<Tares>, Params(filter): Params<CallFilter>) -> Answer<CallPage> {
+async fn list_calls(
+    Reader(caller): Reader,
+    State(tares): State<Tares>,
+    Params(filter): Params<CallFilter>,
+) -> Answer<CallPage> {
     Ok(Json(tares.audited_calls(&caller, &filter).await?))
 }
 
@@ -42,7 +46,8 @@ async fn export_calls(
     State(tares): State<Tares>,
     Params(filter): Params<CallFilter>,
 ) -> Result<impl IntoResponse, ApiError> {
-    let (mut filter, mut file) = (CallFilter { limit: Some(EXPORT_PAGE), ..filter }, csv::Writer::from_writer(Vec::new()));
+    let (mut filter, mut file) =
+        (CallFilter { limit: Some(EXPORT_PAGE), ..filter }, csv::Writer::from_writer(Vec::new()));
     let failed = |error: &dyn std::error::Error| Error::Busy(error.to_string());
     file.write_record(COLUMNS).map_err(|error| failed(&error))?;
     for _ in 0..EXPORT_PAGES {
@@ -81,6 +86,10 @@ struct Paging {
 /// Who changed which setting, newest first.
 #[utoipa::path(get, path = "/api/audit/changes", tag = "audit", security(("key" = ["read"])), params(Paging),
     responses((status = 200, body = ChangePage)))]
-async fn list_changes(Reader(caller): Reader, State(tares): State<Tares>, Params(paging): Params<Paging>) -> Answer<ChangePage> {
+async fn list_changes(
+    Reader(caller): Reader,
+    State(tares): State<Tares>,
+    Params(paging): Params<Paging>,
+) -> Answer<ChangePage> {
     Ok(Json(tares.audited_changes(&caller, paging.cursor.as_deref(), paging.limit).await?))
 }

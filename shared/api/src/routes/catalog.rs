@@ -34,7 +34,11 @@ async fn export_catalog(Reader(caller): Reader, State(tares): State<Tares>) -> R
 /// All or nothing. Takes an export of the Python Tares too.
 #[utoipa::path(post, path = "/api/catalog/import", tag = "catalog", security(("key" = ["admin"])),
     request_body = Import, responses((status = 200, body = ImportReport)))]
-async fn import_catalog(Admin(caller): Admin, State(tares): State<Tares>, Input(import): Input<Import>) -> Answer<ImportReport> {
+async fn import_catalog(
+    Admin(caller): Admin,
+    State(tares): State<Tares>,
+    Input(import): Input<Import>,
+) -> Answer<ImportReport> {
     Ok(Json(tares.import(&caller, &import.yaml, import.mode, import.dry_run).await?))
 }
 

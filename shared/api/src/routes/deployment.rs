@@ -2,7 +2,6 @@
 
 use axum::Json;
 use axum::extract::State;
-use serde_json::Value;
 use tares_core::overview::Overview;
 use tares_core::{Caller, Tares};
 use utoipa_axum::routes;
@@ -36,7 +35,7 @@ async fn whoami(AnyKey(caller): AnyKey) -> Json<Caller> {
 
 /// This document.
 #[utoipa::path(get, path = "/api/openapi.json", tag = "deployment", security(("key" = ["read"])),
-    responses((status = 200, body = Value)))]
+    responses((status = 200, body = serde_json::Value)))]
 async fn get_openapi(_: Reader) -> Json<utoipa::openapi::OpenApi> {
     Json(crate::openapi())
 }

@@ -16,7 +16,12 @@ use crate::extract::{Input, Params};
 use crate::wire::{ReadAnswer, StatsAnswer};
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(read)).routes(routes!(stats)).routes(routes!(suspects)).routes(routes!(histogram)).routes(routes!(labels))
+    Routes::new()
+        .routes(routes!(read))
+        .routes(routes!(stats))
+        .routes(routes!(suspects))
+        .routes(routes!(histogram))
+        .routes(routes!(labels))
 }
 
 /// One timeline for an entity, across sources, exactly as an agent gets it.
@@ -30,7 +35,11 @@ async fn read(Reader(caller): Reader, State(tares): State<Tares>, Input(args): I
 /// Each value of one label, this window against the one before, largest change first.
 #[utoipa::path(post, path = "/stats", tag = "timeline", security(("key" = ["read"])),
     request_body = StatsArgs, responses((status = 200, body = StatsAnswer)))]
-async fn stats(Reader(caller): Reader, State(tares): State<Tares>, Input(args): Input<StatsArgs>) -> Answer<StatsAnswer> {
+async fn stats(
+    Reader(caller): Reader,
+    State(tares): State<Tares>,
+    Input(args): Input<StatsArgs>,
+) -> Answer<StatsAnswer> {
     let Stats { text, rows, complete } = tares.stats(&caller, &args).await?;
     Ok(Json(StatsAnswer { stats: text, rows, complete }))
 }
@@ -38,7 +47,11 @@ async fn stats(Reader(caller): Reader, State(tares): State<Tares>, Input(args): 
 /// The entities likeliest to be the cause, with reasons.
 #[utoipa::path(post, path = "/suspects", tag = "timeline", security(("key" = ["read"])),
     request_body = SuspectsArgs, responses((status = 200, body = Suspects)))]
-async fn suspects(Reader(caller): Reader, State(tares): State<Tares>, Input(args): Input<SuspectsArgs>) -> Answer<Suspects> {
+async fn suspects(
+    Reader(caller): Reader,
+    State(tares): State<Tares>,
+    Input(args): Input<SuspectsArgs>,
+) -> Answer<Suspects> {
     Ok(Json(tares.suspects(&caller, &args).await?))
 }
 
@@ -64,6 +77,10 @@ async fn histogram(
 /// The labels in use in a window.
 #[utoipa::path(post, path = "/api/labels", tag = "timeline", security(("key" = ["read"])),
     request_body = ReadArgs, responses((status = 200, body = Vec<LabelUse>)))]
-async fn labels(Reader(caller): Reader, State(tares): State<Tares>, Input(args): Input<ReadArgs>) -> Answer<Vec<LabelUse>> {
+async fn labels(
+    Reader(caller): Reader,
+    State(tares): State<Tares>,
+    Input(args): Input<ReadArgs>,
+) -> Answer<Vec<LabelUse>> {
     Ok(Json(tares.labels(&caller, &args).await?))
 }

@@ -69,5 +69,7 @@ async fn ingest_otlp(
         _ => return Err(Error::NotFound("OTLP goes to /v1/logs, /v1/metrics or /v1/traces".to_owned()).into()),
     };
     let source = headers.get("x-tares-source").and_then(|name| name.to_str().ok()).map(str::to_owned);
-    Ok(acknowledge(tares.ingest(caller.as_ref(), source.as_deref(), Request { headers, body, signal: Some(signal) }).await?))
+    Ok(acknowledge(
+        tares.ingest(caller.as_ref(), source.as_deref(), Request { headers, body, signal: Some(signal) }).await?,
+    ))
 }

@@ -74,14 +74,22 @@ async fn preview_source(_: Reader, State(tares): State<Tares>, Input(sample): In
 /// Whether it would have fired lately, and if not, why not.
 #[utoipa::path(get, path = "/api/triggers/{name}/check", tag = "triggers", security(("key" = ["read"])),
     params(("name" = String, Path)), responses((status = 200, body = TriggerCheck)))]
-async fn check_trigger(Reader(caller): Reader, State(tares): State<Tares>, Addressed(address): Addressed) -> Answer<TriggerCheck> {
+async fn check_trigger(
+    Reader(caller): Reader,
+    State(tares): State<Tares>,
+    Addressed(address): Addressed,
+) -> Answer<TriggerCheck> {
     Ok(Json(tares.check_trigger(&caller, &address).await?))
 }
 
 /// The same check, of a trigger that has not been saved.
 #[utoipa::path(post, path = "/api/preview/trigger", tag = "triggers", security(("key" = ["admin"])),
     request_body = Trigger, responses((status = 200, body = TriggerCheck)))]
-async fn preview_trigger(Admin(caller): Admin, State(tares): State<Tares>, Input(body): Input<Value>) -> Answer<TriggerCheck> {
+async fn preview_trigger(
+    Admin(caller): Admin,
+    State(tares): State<Tares>,
+    Input(body): Input<Value>,
+) -> Answer<TriggerCheck> {
     Ok(Json(tares.check_unsaved_trigger(&caller, body).await?))
 }
 
@@ -95,6 +103,10 @@ async fn server_tools(_: Reader, State(tares): State<Tares>, Segments(name): Seg
 /// Accepts the tools that were last listed, by Test or by a run, so that none is withheld.
 #[utoipa::path(post, path = "/api/mcp-servers/{name}/accept", tag = "mcp-servers", security(("key" = ["admin"])),
     params(("name" = String, Path)), responses((status = 200, body = ServerReport)))]
-async fn accept_tools(Admin(caller): Admin, State(tares): State<Tares>, Segments(name): Segments<String>) -> Answer<ServerReport> {
+async fn accept_tools(
+    Admin(caller): Admin,
+    State(tares): State<Tares>,
+    Segments(name): Segments<String>,
+) -> Answer<ServerReport> {
     Ok(Json(tares.accept_tools(&caller, &name).await?))
 }

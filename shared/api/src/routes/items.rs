@@ -10,7 +10,7 @@ macro_rules! resource {
             use axum::http::StatusCode;
             use serde_json::Value;
             use tares_core::Tares;
-            use tares_core::catalog::{Shown, $item};
+            use tares_core::catalog::{Shown, $item as Item};
             use utoipa_axum::routes;
 
             use crate::auth::{Admin, Reader};
@@ -18,45 +18,49 @@ macro_rules! resource {
             use crate::extract::{Addressed, InProject, Input};
             use crate::wire::{DONE, Done};
 
+            // utoipa cannot expand a generic type inside a list.
+            type Listed = Shown<Item>;
+
             pub fn routes() -> super::Routes {
-                let routes = super::Routes::new().routes(routes!(list, create)).routes(routes!(get, update, delete));
-                $(let (routes, _) = (routes.routes(routes!(delete_secret)), $secret);)?
-                routes
+                super::Routes::new().routes(routes!(list, create)).routes(routes!(get, update, delete))$(.routes({
+                    const _: &str = $secret;
+                    routes!(delete_secret)
+                }))?
             }
 
             #[utoipa::path(get, path = $all, tag = $tag, operation_id = concat!("list_", stringify!($module)),
-                security(("key" = ["read"])), responses((status = 200, body = Vec<Shown<$item>>)))]
-            async fn list(Reader(caller): Reader, State(tares): State<Tares>) -> Answer<Vec<Shown<$item>>> {
+                security(("key" = ["read"])), responses((status = 200, body = inline(Vec<Listed>))))]
+            async fn list(Reader(caller): Reader, State(tares): State<Tares>) -> Answer<Vec<Listed>> {
                 Ok(Json(tares.list(&caller).await?))
             }
 
             #[utoipa::path(post, path = $all, tag = $tag, operation_id = concat!("create_", stringify!($module)),
-                security(("key" = ["admin"])), request_body = $item, responses((status = 201, body = Shown<$item>)))]
+                security(("key" = ["admin"])), request_body = Item, responses((status = 201, body = Shown<Item>)))]
             async fn create(
                 Admin(caller): Admin,
                 State(tares): State<Tares>,
                 Input(body): Input<Value>,
-            ) -> Result<(StatusCode, Json<Shown<$item>>), ApiError> {
+            ) -> Result<(StatusCode, Json<Shown<Item>>), ApiError> {
                 Ok((StatusCode::CREATED, Json(tares.create(&caller, body).await?)))
             }
 
             #[utoipa::path(get, path = $one, tag = $tag, operation_id = concat!("get_", stringify!($module)),
                 security(("key" = ["read"])), params(("name" = String, Path), InProject),
-                responses((status = 200, body = Shown<$item>)))]
-            async fn get(Reader(caller): Reader, State(tares): State<Tares>, Addressed(address): Addressed) -> Answer<Shown<$item>> {
+                responses((status = 200, body = Shown<Item>)))]
+            async fn get(Reader(caller): Reader, State(tares): State<Tares>, Addressed(address): Addressed) -> Answer<Shown<Item>> {
                 Ok(Json(tares.get(&caller, &address).await?))
             }
 
             /// Replaces its fields. A blank secret keeps the stored one.
             #[utoipa::path(put, path = $one, tag = $tag, operation_id = concat!("update_", stringify!($module)),
                 security(("key" = ["admin"])), params(("name" = String, Path), InProject, ("If-Match" = Option<String>, Header)),
-                request_body = $item, responses((status = 200, body = Shown<$item>)))]
+                request_body = Item, responses((status = 200, body = Shown<Item>)))]
             async fn update(
                 Admin(caller): Admin,
                 State(tares): State<Tares>,
                 Addressed(address): Addressed,
                 Input(body): Input<Value>,
-            ) -> Answer<Shown<$item>> {
+            ) -> Answer<Shown<Item>> {
                 Ok(Json(tares.update(&caller, address, body).await?))
             }
 
@@ -64,7 +68,7 @@ macro_rules! resource {
                 security(("key" = ["admin"])), params(("name" = String, Path), InProject, ("If-Match" = Option<String>, Header)),
                 responses((status = 200, body = Done)))]
             async fn delete(Admin(caller): Admin, State(tares): State<Tares>, Addressed(address): Addressed) -> Answer<Done> {
-                tares.delete::<$item>(&caller, &address).await?;
+                tares.delete::<Item>(&caller, &address).await?;
                 Ok(DONE)
             }
 
@@ -77,9 +81,9 @@ macro_rules! resource {
                 Admin(caller): Admin,
                 State(tares): State<Tares>,
                 Addressed(address): Addressed,
-                crate::extract::Segments((_, field)): crate::extract::Segments<(String, String)>,
+                segments: crate::extract::Segments<(String, String)>,
             ) -> Answer<Done> {
-                tares.delete_secret::<$item>(&caller, &address, &field).await?;
+                tares.delete_secret::<Item>(&caller, &address, &segments.0.1).await?;
                 Ok(DONE)
             }
             )?
@@ -92,12 +96,42 @@ resource!(source, Source, "sources", "/api/sources", "/api/sources/{name}", "/ap
 resource!(trigger, Trigger, "triggers", "/api/triggers", "/api/triggers/{name}");
 resource!(agent, Agent, "agents", "/api/agents", "/api/agents/{name}", "/api/agents/{name}/secrets/{field}");
 resource!(skill, Skill, "skills", "/api/skills", "/api/skills/{name}");
-resource!(server, McpServer, "mcp-servers", "/api/mcp-servers", "/api/mcp-servers/{name}", "/api/mcp-servers/{name}/secrets/{field}");
-resource!(provider, Provider, "providers", "/api/providers", "/api/providers/{name}", "/api/providers/{name}/secrets/{field}");
-resource!(credential, Credential, "credentials", "/api/integrations/github", "/api/integrations/github/{name}", "/api/integrations/github/{name}/secrets/{field}");
+resource!(
+    server,
+    McpServer,
+    "mcp-servers",
+    "/api/mcp-servers",
+    "/api/mcp-servers/{name}",
+    "/api/mcp-servers/{name}/secrets/{field}"
+);
+resource!(
+    provider,
+    Provider,
+    "providers",
+    "/api/providers",
+    "/api/providers/{name}",
+    "/api/providers/{name}/secrets/{field}"
+);
+resource!(
+    credential,
+    Credential,
+    "credentials",
+    "/api/integrations/github",
+    "/api/integrations/github/{name}",
+    "/api/integrations/github/{name}/secrets/{field}"
+);
 
 pub(super) fn routes() -> Routes {
-    [project::routes, source::routes, trigger::routes, agent::routes, skill::routes, server::routes, provider::routes, credential::routes]
-        .into_iter()
-        .fold(Routes::new(), |all, routes| all.merge(routes()))
+    [
+        project::routes,
+        source::routes,
+        trigger::routes,
+        agent::routes,
+        skill::routes,
+        server::routes,
+        provider::routes,
+        credential::routes,
+    ]
+    .into_iter()
+    .fold(Routes::new(), |all, routes| all.merge(routes()))
 }

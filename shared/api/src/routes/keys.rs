@@ -35,7 +35,11 @@ async fn create_key(
 
 #[utoipa::path(delete, path = "/api/keys/{name}", tag = "keys", security(("key" = ["admin"])),
     params(("name" = String, Path)), responses((status = 200, body = Done)))]
-async fn revoke_key(Admin(caller): Admin, State(tares): State<Tares>, Segments(name): Segments<String>) -> Answer<Done> {
+async fn revoke_key(
+    Admin(caller): Admin,
+    State(tares): State<Tares>,
+    Segments(name): Segments<String>,
+) -> Answer<Done> {
     tares.revoke_key(&caller, &name).await?;
     Ok(DONE)
 }

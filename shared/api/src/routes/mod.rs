@@ -17,9 +17,18 @@ use utoipa_axum::router::OpenApiRouter;
 type Routes = OpenApiRouter<Tares>;
 
 pub(crate) fn settings() -> Routes {
-    [audit::routes, catalog::routes, deployment::routes, evidence::routes, inspect::routes, items::routes, keys::routes, runs::routes]
-        .into_iter()
-        .fold(Routes::new(), |all, routes| all.merge(routes()))
+    [
+        audit::routes,
+        catalog::routes,
+        deployment::routes,
+        evidence::routes,
+        inspect::routes,
+        items::routes,
+        keys::routes,
+        runs::routes,
+    ]
+    .into_iter()
+    .fold(Routes::new(), |all, routes| all.merge(routes()))
 }
 
 pub(crate) fn all() -> Routes {

@@ -29,7 +29,11 @@ pub(super) fn routes() -> Routes {
 /// Newest first.
 #[utoipa::path(get, path = "/api/runs", tag = "runs", security(("key" = ["read"])), params(RunFilter),
     responses((status = 200, body = RunPage)))]
-async fn list_runs(Reader(caller): Reader, State(tares): State<Tares>, Params(filter): Params<RunFilter>) -> Answer<RunPage> {
+async fn list_runs(
+    Reader(caller): Reader,
+    State(tares): State<Tares>,
+    Params(filter): Params<RunFilter>,
+) -> Answer<RunPage> {
     Ok(Json(tares.runs(&caller, &filter).await?))
 }
 
@@ -55,7 +59,11 @@ async fn get_run(Reader(caller): Reader, State(tares): State<Tares>, Segments(id
 /// No further call is sent, and the run ends at its next step.
 #[utoipa::path(post, path = "/api/runs/{id}/cancel", tag = "runs", security(("key" = ["operator"])),
     params(("id" = String, Path)), responses((status = 200, body = Run)))]
-async fn cancel_run(Operator(caller): Operator, State(tares): State<Tares>, Segments(id): Segments<String>) -> Answer<Run> {
+async fn cancel_run(
+    Operator(caller): Operator,
+    State(tares): State<Tares>,
+    Segments(id): Segments<String>,
+) -> Answer<Run> {
     Ok(Json(tares.cancel(&caller, &id).await?))
 }
 

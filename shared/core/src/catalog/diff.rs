@@ -54,7 +54,8 @@ fn entries(document: &Document) -> BTreeMap<(&'static str, String), Entry<'_>> {
         let fields = serde_json::json!(displayed(item, seals));
         entries.insert((T::SECTION, item.id()), Entry { fields, seals: seals.get(&place_of(item)), projects: item.projects() });
     });
-    let settings = Entry { fields: serde_json::json!(catalog.settings), seals: seals.get(Settings::SECTION), projects: &[] };
+    let settings =
+        Entry { fields: serde_json::json!(catalog.settings), seals: seals.get(Settings::SECTION), projects: &[] };
     entries.insert((Settings::SECTION, String::new()), settings);
     entries
 }
@@ -75,7 +76,8 @@ pub(super) fn changes(before: &Document, after: &Document) -> Vec<Change> {
 }
 
 fn diff(old: Option<&Entry>, new: Option<&Entry>) -> String {
-    let yaml = |entry: Option<&Entry>| entry.and_then(|entry| serde_saphyr::to_string(&entry.fields).ok()).unwrap_or_default();
+    let yaml =
+        |entry: Option<&Entry>| entry.and_then(|entry| serde_saphyr::to_string(&entry.fields).ok()).unwrap_or_default();
     let (before, after) = (yaml(old), yaml(new));
     let lines = TextDiff::from_lines(&before, &after);
     let mut text = String::new();

@@ -36,7 +36,8 @@ impl Tares {
         current: &Snapshot,
         change: &impl Fn(&Snapshot, &mut Document) -> Result<()>,
     ) -> Result<Draft> {
-        let mut document = Document { catalog: current.document.catalog.clone(), seals: current.document.seals.clone() };
+        let mut document =
+            Document { catalog: current.document.catalog.clone(), seals: current.document.seals.clone() };
         change(current, &mut document)?;
         let mut catalog = document.catalog.with_default_project();
         let Sealing { seals, entered, notes } = Sealing::of(&mut catalog, &document.seals)?;
@@ -102,7 +103,9 @@ impl Tares {
                     self.table().commit(vec![servers::forget(&change.name)]).await.map_err(Error::from)
                 }
                 (Source::SECTION, Action::Removed) => self.forget_source(&change.name).await,
-                (Source::SECTION | Trigger::SECTION, _) => self.restart_standing_job(new, &change.section, &change.name).await,
+                (Source::SECTION | Trigger::SECTION, _) => {
+                    self.restart_standing_job(new, &change.section, &change.name).await
+                }
                 _ => Ok(()),
             };
             if let Err(error) = tidied {
@@ -143,5 +146,7 @@ fn authorize(caller: &Caller, draft: &Snapshot, change: &Change) -> Result<()> {
         return Ok(());
     }
     let what = [change.section.as_str(), &change.name].iter().filter(|part| !part.is_empty()).join(" ");
-    Err(Error::Forbidden(format!("this key is held to the project `{project}`, and the change to {what} reaches outside it")))
+    Err(Error::Forbidden(format!(
+        "this key is held to the project `{project}`, and the change to {what} reaches outside it"
+    )))
 }

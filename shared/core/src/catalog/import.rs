@@ -79,7 +79,8 @@ impl Tares {
 pub(super) fn parse_yaml(yaml: &str) -> Result<Value> {
     // A snippet in an error could quote a secret.
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    serde_saphyr::from_str_with_options(yaml, options).map_err(|error| Error::invalid("", format!("not valid YAML: {error}")))
+    serde_saphyr::from_str_with_options(yaml, options)
+        .map_err(|error| Error::invalid("", format!("not valid YAML: {error}")))
 }
 
 /// A key with no value is as good as no key, except where null is itself a value to compare or send.

@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 pub use diff::{Action, Change};
 pub use import::{ImportMode, ImportReport};
 pub use items::*;
-pub use resources::{Address, Meta, Shown};
 pub(crate) use resources::parse_item;
+pub use resources::{Address, Meta, Shown};
 pub use secrets::{HoldsSecrets, Secret};
 pub(crate) use snapshot::{Cache, Snapshot};
 

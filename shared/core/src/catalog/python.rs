@@ -22,7 +22,9 @@ pub(super) fn translate(document: &mut Value, current: &Catalog) -> Vec<String> 
         if trigger.get_mut("emit").and_then(Value::as_object_mut).and_then(|emit| emit.shift_remove("kind")).is_some() {
             notes.push(format!("triggers[{name}]: `emit.kind` was dropped; a run names its trigger instead"));
         }
-        if let Some(Value::Array(labels)) = trigger.get_mut("condition").and_then(|condition| condition.get_mut("group_by")) {
+        if let Some(Value::Array(labels)) =
+            trigger.get_mut("condition").and_then(|condition| condition.get_mut("group_by"))
+        {
             labels.retain(|label| label != "key_value");
         }
     }
@@ -73,7 +75,9 @@ fn projects(document: &mut Value, notes: &mut Vec<String>) {
             ("source", Some(source)) => add(source, "projects", json!(project), |known| *known == project),
             ("trigger" | "agent" | "skill", Some(item)) => drop(item.entry("project").or_insert(json!(project))),
             ("mcp_server", Some(_)) => {}
-            _ => notes.push(format!("projects[{project}]: the {kind} `{name}` is not in this document and was left out")),
+            _ => {
+                notes.push(format!("projects[{project}]: the {kind} `{name}` is not in this document and was left out"))
+            }
         }
     }
 }
@@ -111,7 +115,8 @@ fn sources(document: &mut Value, is_export: bool, notes: &mut Vec<String>) {
         *watched = std::mem::take(watched).into_iter().filter_map(rename).collect();
         if watched_some && watched.is_empty() {
             trigger.insert("paused".to_owned(), true.into());
-            notes.push(format!("triggers[{}]: paused, because none of its sources carried over", text(trigger, "name")));
+            notes
+                .push(format!("triggers[{}]: paused, because none of its sources carried over", text(trigger, "name")));
         }
     }
 }
@@ -149,13 +154,17 @@ fn connect(document: &mut Value, wire: &Fields, notes: &mut Vec<String>) {
         if let Some(cooldown) = wire.get("cooldown") {
             handoff["cooldown"] = cooldown.clone();
         }
-        add(agent, "handoffs", handoff.clone(), |known| known["verdict"] == handoff["verdict"] && known["agent"] == *to);
+        add(agent, "handoffs", handoff.clone(), |known| {
+            known["verdict"] == handoff["verdict"] && known["agent"] == *to
+        });
     } else if wake.is_empty() {
         notes.push(format!("wiring: a wire of the agent `{name}` neither wakes it nor hands off, and was left out"));
     } else if ["", wake.as_str()].contains(&text(agent, "trigger").as_str()) {
         agent.insert("trigger".to_owned(), wake.into());
         agent.extend(wire.get("enabled").map(|enabled| ("enabled".to_owned(), enabled.clone())));
     } else {
-        notes.push(format!("agents[{name}]: an agent has one trigger, so `{wake}` does not wake it; copy the agent for that"));
+        notes.push(format!(
+            "agents[{name}]: an agent has one trigger, so `{wake}` does not wake it; copy the agent for that"
+        ));
     }
 }

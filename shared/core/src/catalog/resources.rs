@@ -71,7 +71,9 @@ fn locate<'a, T: Item>(snapshot: &'a Snapshot, caller: &Caller, address: &Addres
 
 fn check_etag(seen: Option<&str>, current: &Meta) -> Result<()> {
     if seen.is_some_and(|seen| seen != current.etag) {
-        return Err(Error::Conflict("somebody else has changed this since you loaded it; reload, then edit again".to_owned()));
+        return Err(Error::Conflict(
+            "somebody else has changed this since you loaded it; reload, then edit again".to_owned(),
+        ));
     }
     Ok(())
 }
@@ -152,7 +154,10 @@ impl Tares {
             }
             let mut item = item.clone();
             item.inherit(old);
-            T::all_mut(&mut draft.catalog).iter_mut().filter(|known| known.id() == old.id()).for_each(|known| *known = item.clone());
+            T::all_mut(&mut draft.catalog)
+                .iter_mut()
+                .filter(|known| known.id() == old.id())
+                .for_each(|known| *known = item.clone());
             Ok(())
         };
         shown_after(self.edit(caller, replace).await.map_err(relative_to(&place_of(&item)))?, &item.id())

@@ -71,7 +71,10 @@ pub trait HoldsSecrets {
 }
 
 pub(super) fn origins(urls: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
-    urls.into_iter().filter_map(|url| outbound::parse_url(url.as_ref()).ok()).map(|url| outbound::origin(&url)).collect()
+    urls.into_iter()
+        .filter_map(|url| outbound::parse_url(url.as_ref()).ok())
+        .map(|url| outbound::origin(&url))
+        .collect()
 }
 
 /// What the catalog keeps of a write-only field.
@@ -195,7 +198,13 @@ impl Tares {
     }
 
     /// The one place that reads a secret, and only for the `destinations` that it was entered for.
-    pub(crate) async fn reveal_at(&self, snapshot: &Snapshot, place: &str, field: &str, destinations: &[String]) -> Reveal {
+    pub(crate) async fn reveal_at(
+        &self,
+        snapshot: &Snapshot,
+        place: &str,
+        field: &str,
+        destinations: &[String],
+    ) -> Reveal {
         let (sealed, name) = match snapshot.sealed(place, field) {
             None => return Ok(Ok(None)),
             Some(Sealed::Credential(name)) => {
@@ -204,7 +213,8 @@ impl Tares {
             }
             sealed => (sealed, None),
         };
-        let what = name.map_or_else(|| format!("`{field}`"), |name| format!("the token of the GitHub credential `{name}`"));
+        let what =
+            name.map_or_else(|| format!("`{field}`"), |name| format!("the token of the GitHub credential `{name}`"));
         let Some(Sealed::Stored { id, origins }) = sealed else {
             return Ok(Err(format!("{what} has not been entered")));
         };

@@ -62,7 +62,8 @@ impl Snapshot {
     }
 
     pub fn decoder(&self, source: &Source) -> Result<Arc<Decoder>> {
-        let compiled = self.decoders.get(&source.name).ok_or_else(|| Error::NotFound(self.missing::<Source>(&source.name)))?;
+        let compiled =
+            self.decoders.get(&source.name).ok_or_else(|| Error::NotFound(self.missing::<Source>(&source.name)))?;
         Ok(compiled.get_or_init(|| source.decoder().map(Arc::new)).clone()?)
     }
 

@@ -8,8 +8,8 @@ use tares_sources::Connector;
 
 use super::secrets::place_of;
 use super::{
-    Agent, Catalog, Credential, FINDINGS, Item, McpServer, Project, Provider, Rule, Settings, Skill, Source, TRIAGE, Trigger,
-    for_each_kind,
+    Agent, Catalog, Credential, FINDINGS, Item, McpServer, Project, Provider, Rule, Settings, Skill, Source, TRIAGE,
+    Trigger, for_each_kind,
 };
 use crate::evidence::MAX_WINDOW;
 use crate::{Home, Options, redact};
@@ -75,8 +75,11 @@ fn identifier(name: &str) -> Checked {
 
 fn common<T: Item>(catalog: &Catalog, item: &T) -> Checked {
     let name = item.name();
-    ensure((1..=MAX_NAME_CHARS).contains(&name.chars().count()), "name", || format!("needs 1 to {MAX_NAME_CHARS} characters"))?;
-    let fits_a_path = name.trim() == name && !matches!(name, "." | "..") && !name.contains(|c: char| c == '/' || c.is_control());
+    ensure((1..=MAX_NAME_CHARS).contains(&name.chars().count()), "name", || {
+        format!("needs 1 to {MAX_NAME_CHARS} characters")
+    })?;
+    let fits_a_path =
+        name.trim() == name && !matches!(name, "." | "..") && !name.contains(|c: char| c == '/' || c.is_control());
     ensure(fits_a_path, "name", || "may not hold `/` or control characters, or start or end with a space")?;
     let place = if T::SECTION == Source::SECTION { "projects" } else { "project" };
     item.projects().iter().try_for_each(|project| exists::<Project>(catalog, place, project).map(drop))
@@ -90,7 +93,9 @@ fn source(catalog: &Catalog, options: &Options, source: &Source) -> Checked {
     let can_run = source.connector != Connector::DockerLogs || options.home == Home::Local;
     ensure(can_run, "connector", || "reads the host's Docker engine, so it works only under `tares up`")?;
     let watchers = catalog.triggers.iter().filter(|trigger| trigger.sources.contains(&source.name)).count();
-    ensure(watchers <= MAX_TRIGGERS_PER_SOURCE, "", || format!("at most {MAX_TRIGGERS_PER_SOURCE} triggers may watch it"))?;
+    ensure(watchers <= MAX_TRIGGERS_PER_SOURCE, "", || {
+        format!("at most {MAX_TRIGGERS_PER_SOURCE} triggers may watch it")
+    })?;
     source.decoder().map(drop)
 }
 
@@ -108,7 +113,11 @@ fn trigger(catalog: &Catalog, trigger: &Trigger) -> Checked {
     }
     let has_threshold = condition.aggregate.is_some() || condition.predicate.is_some() || condition.window.is_some();
     let kinds = [has_threshold, condition.every.is_some(), condition.absent.is_some()];
-    ensure(kinds.iter().filter(|is| **is).count() <= 1, "condition", || "is a threshold, `every` or `absent`, not several")?;
+    ensure(
+        kinds.iter().filter(|is| **is).count() <= 1,
+        "condition",
+        || "is a threshold, `every` or `absent`, not several",
+    )?;
     ensure(condition.summary_by.is_empty() || condition.every.is_some(), "condition.summary_by", || "needs `every`")?;
     ensure(condition.summary_by.len().max(condition.group_by.len()) <= 8, "condition", || "names more than 8 labels")?;
     between("condition", rule.span(), Period::seconds(1), Period::days(31))?;
@@ -142,8 +151,11 @@ fn server(server: &McpServer) -> Checked {
 fn provider(catalog: &Catalog, provider: &Provider) -> Checked {
     ensure(provider.name != TRIAGE, "name", || "is the built-in triage; choose another")?;
     let rival = catalog.providers.iter().find(|other| provider.default && other.default && other.name != provider.name);
-    rival.map_or(Ok(()), |rival| Err(Invalid::new("default", format!("`{}` is the default too; choose one", rival.name))))?;
-    let prices = provider.price.iter().flat_map(|price| [price.input, price.output, price.cache_read.unwrap_or_default()]);
+    rival.map_or(Ok(()), |rival| {
+        Err(Invalid::new("default", format!("`{}` is the default too; choose one", rival.name)))
+    })?;
+    let prices =
+        provider.price.iter().flat_map(|price| [price.input, price.output, price.cache_read.unwrap_or_default()]);
     ensure(prices.into_iter().all(|usd| usd >= 0.0), "price", || "may not be negative")?;
     provider.region.as_deref().map_or(Ok(()), identifier).map_err(|invalid| Invalid::new("region", invalid.message))?;
     url("base_url", provider.base_url.as_ref())
@@ -151,12 +163,16 @@ fn provider(catalog: &Catalog, provider: &Provider) -> Checked {
 
 fn skill(skill: &Skill) -> Checked {
     ensure(!skill.body.trim().is_empty(), "body", || "is empty")?;
-    ensure(skill.body.chars().count() <= MAX_PROMPT_CHARS, "body", || format!("is over {MAX_PROMPT_CHARS} characters"))?;
+    ensure(skill.body.chars().count() <= MAX_PROMPT_CHARS, "body", || {
+        format!("is over {MAX_PROMPT_CHARS} characters")
+    })?;
     ensure(skill.description.chars().count() <= TOOL_RESULT_CHARS, "description", || "is too long")
 }
 
 fn agent(catalog: &Catalog, options: &Options, agent: &Agent) -> Checked {
-    ensure(agent.prompt.chars().count() <= MAX_PROMPT_CHARS, "prompt", || format!("is over {MAX_PROMPT_CHARS} characters"))?;
+    ensure(agent.prompt.chars().count() <= MAX_PROMPT_CHARS, "prompt", || {
+        format!("is over {MAX_PROMPT_CHARS} characters")
+    })?;
     if let Some(name) = &agent.trigger {
         exists::<Trigger>(catalog, "trigger", name)?;
     }
@@ -177,9 +193,14 @@ fn agent(catalog: &Catalog, options: &Options, agent: &Agent) -> Checked {
         // A rule that can match nothing would leave the tool that it meant allowed.
         let literal = rule.tool.split('*').next().unwrap_or_default();
         let prefixes = catalog.mcp_servers.iter().map(|server| format!("{}__", server.name));
-        let can_match = |prefix: String| literal.starts_with(&prefix) || (rule.tool.contains('*') && prefix.starts_with(literal));
+        let can_match =
+            |prefix: String| literal.starts_with(&prefix) || (rule.tool.contains('*') && prefix.starts_with(literal));
         let fault = || format!("`{}` matches no MCP server's tools; write `<server>__<tool>`", rule.tool);
-        ensure(literal.is_empty() && !rule.tool.is_empty() || prefixes.into_iter().any(can_match), &format!("tool_rules[{index}].tool"), fault)?;
+        ensure(
+            literal.is_empty() && !rule.tool.is_empty() || prefixes.into_iter().any(can_match),
+            &format!("tool_rules[{index}].tool"),
+            fault,
+        )?;
         if let Some(limit) = rule.limit {
             let place = format!("tool_rules[{index}].limit");
             ensure(limit.calls <= MAX_LIMIT_CALLS, &place, || format!("counts at most {MAX_LIMIT_CALLS} calls"))?;

@@ -60,7 +60,8 @@ impl Counter {
     /// The limit in words, if it has been reached.
     pub fn reached(&self, now: Timestamp) -> Option<String> {
         let (Limit { calls, per }, what) = (self.limit, if self.is_default { "identical calls" } else { "calls" });
-        (self.counted(now).count() >= calls as usize).then(|| format!("the limit of {calls} {what} per {per} has been reached"))
+        (self.counted(now).count() >= calls as usize)
+            .then(|| format!("the limit of {calls} {what} per {per} has been reached"))
     }
 
     pub fn claim(&self, now: Timestamp) -> Write {
@@ -113,7 +114,13 @@ impl Latest {
 
 impl Tares {
     /// None for a read-only tool that no rule limits.
-    pub(super) async fn counter(&self, agent: &Agent, rule: Option<&ToolRule>, binding: &str, read_only: bool) -> Result<Option<Counter>> {
+    pub(super) async fn counter(
+        &self,
+        agent: &Agent,
+        rule: Option<&ToolRule>,
+        binding: &str,
+        read_only: bool,
+    ) -> Result<Option<Counter>> {
         let (id, limit, is_default) = match rule.and_then(|rule| Some((rule, rule.limit?))) {
             Some((rule, limit)) => (digest(&[&agent.name, &rule.tool]), limit, false),
             None if read_only => return Ok(None),
@@ -125,7 +132,11 @@ impl Tares {
 
     pub(super) async fn latest(&self, head: &Head, call: &Call, binding: &str) -> Result<Latest> {
         let key = Key::new(format!("gate/{binding}"), "unsettled");
-        Ok(Latest { stored: self.table().load(&key).await?, key, claimant: format!("run {}, call {}", head.id, call.id()) })
+        Ok(Latest {
+            stored: self.table().load(&key).await?,
+            key,
+            claimant: format!("run {}, call {}", head.id, call.id()),
+        })
     }
 
     /// The write that tells other runs how an action ended, unless a later one has taken its place.
@@ -134,7 +145,9 @@ impl Tares {
         let latest = self.latest(head, call, &binding(target, arguments)).await?;
         let own = latest.stored.as_ref().filter(|stored| stored.value.holder == latest.claimant);
         Ok(own.map(|own| match status {
-            CallStatus::Unknown => latest.put(Unsettled { holder: latest.claimant.clone(), sent: own.value.sent, until: self.now() }),
+            CallStatus::Unknown => {
+                latest.put(Unsettled { holder: latest.claimant.clone(), sent: own.value.sent, until: self.now() })
+            }
             _ => Write::delete(own.key.clone()).when(Condition::Is(own.version)),
         }))
     }

@@ -50,7 +50,11 @@ pub(crate) struct Pass {
 impl Pass {
     /// Writes to commit with the intent. They fail if another run has got in since the gate looked.
     pub fn claims(&self, now: Timestamp, within: Duration) -> Vec<Write> {
-        self.counter.iter().map(|counter| counter.claim(now)).chain(self.latest.iter().map(|latest| latest.claim(now, within))).collect()
+        self.counter
+            .iter()
+            .map(|counter| counter.claim(now))
+            .chain(self.latest.iter().map(|latest| latest.claim(now, within)))
+            .collect()
     }
 }
 
@@ -68,19 +72,28 @@ struct Allowed<'a> {
 }
 
 /// All that can be decided from the catalog alone.
-fn check_catalog<'a>(catalog: &'a Snapshot, journal: &Journal, call: &'a Call) -> std::result::Result<Allowed<'a>, Ruling> {
+fn check_catalog<'a>(
+    catalog: &'a Snapshot,
+    journal: &Journal,
+    call: &'a Call,
+) -> std::result::Result<Allowed<'a>, Ruling> {
     let origin = &journal.head.origin;
     let Some(target) = &call.target else {
         let skipped = journal.state.opening.iter().flat_map(|opening| &opening.skipped_servers);
         return Err(match skipped.into_iter().find(|server| call.tool.starts_with(&format!("{}__", server.name))) {
-            Some(server) => Ruling::Refuse(CallStatus::Error, format!("Not sent: the server was skipped: {}", server.reason)),
+            Some(server) => {
+                Ruling::Refuse(CallStatus::Error, format!("Not sent: the server was skipped: {}", server.reason))
+            }
             None => deny(format!("this agent has no tool `{}`", call.tool)),
         });
     };
     if let Some(why) = &target.withheld {
         return Err(deny(format!("the tool is not offered, because {why}")));
     }
-    let agent = catalog.find::<Agent>(&origin.agent).filter(|agent| agent.enabled).ok_or_else(|| deny("the agent is switched off"))?;
+    let agent = catalog
+        .find::<Agent>(&origin.agent)
+        .filter(|agent| agent.enabled)
+        .ok_or_else(|| deny("the agent is switched off"))?;
     let server = catalog.find::<McpServer>(&target.server).filter(|server| agent.mcp_servers.contains(&server.name));
     let server = server.ok_or_else(|| deny(format!("the agent no longer uses the server `{}`", target.server)))?;
     if server.url != target.url {
@@ -109,7 +122,9 @@ impl Tares {
         };
         let (now, binding) = (self.now(), limits::binding(target, arguments));
         match (&call.request, &call.decision) {
-            (Some(request), None) => return Ok(if request.expires <= now { Ruling::Expire } else { Ruling::Wait(request.expires) }),
+            (Some(request), None) => {
+                return Ok(if request.expires <= now { Ruling::Expire } else { Ruling::Wait(request.expires) });
+            }
             (_, Some(decision)) => {
                 if let Some(refusal) = self.check_decision(catalog, journal, decision, &binding).await? {
                     return Ok(refusal);
@@ -118,7 +133,9 @@ impl Tares {
             (None, None) => {}
         }
         let listing = self.listing(server).await?;
-        if let Some(why) = listing.drift(&target.tool).map_or(Some("the server no longer lists it"), |drift| drift.withheld()) {
+        if let Some(why) =
+            listing.drift(&target.tool).map_or(Some("the server no longer lists it"), |drift| drift.withheld())
+        {
             return Ok(deny(format!("the tool is withheld, because {why}")));
         }
         let read_only = listing.is_read_only(&target.tool);
@@ -126,7 +143,10 @@ impl Tares {
         // The claim to be read-only is only a hint, and an operator who asks to approve a tool doubts it.
         if !read_only || needs_approval {
             if agent.dry_run {
-                return Ok(Ruling::Refuse(CallStatus::DryRun, "Dry run: this call was recorded and not sent.".to_owned()));
+                return Ok(Ruling::Refuse(
+                    CallStatus::DryRun,
+                    "Dry run: this call was recorded and not sent.".to_owned(),
+                ));
             }
             if let Some(pause) = self.pause().await? {
                 return Ok(deny(format!("{} has paused all actions", pause.by)));
@@ -141,11 +161,15 @@ impl Tares {
             return Ok(Ruling::Wait(until));
         }
         let doubt = latest.as_ref().and_then(Latest::doubt);
-        let ask = |why: String| Ruling::Ask(Request { why, expires: now + APPROVAL_TIME.duration(), binding, doubt: doubt.clone() });
+        let ask = |why: String| {
+            Ruling::Ask(Request { why, expires: now + APPROVAL_TIME.duration(), binding, doubt: doubt.clone() })
+        };
         Ok(match (&call.request, &doubt) {
             (None, Some(lost)) => ask(format!("The same call was sent before ({lost}) and its outcome is unknown.")),
             (None, None) if needs_approval => ask("A rule asks for approval of this tool.".to_owned()),
-            (Some(request), Some(_)) if request.doubt != doubt => deny("since it was approved, the same call was sent and its outcome is unknown"),
+            (Some(request), Some(_)) if request.doubt != doubt => {
+                deny("since it was approved, the same call was sent and its outcome is unknown")
+            }
             _ => {
                 let (server, tool, arguments) = (server.clone(), target.tool.clone(), arguments.clone());
                 Ruling::Send(Box::new(Pass { server, tool, arguments, read_only, counter, latest }))
@@ -153,9 +177,16 @@ impl Tares {
         })
     }
 
-    async fn check_decision(&self, catalog: &Arc<Snapshot>, journal: &Journal, decision: &Decision, binding: &str) -> Result<Option<Ruling>> {
+    async fn check_decision(
+        &self,
+        catalog: &Arc<Snapshot>,
+        journal: &Journal,
+        decision: &Decision,
+        binding: &str,
+    ) -> Result<Option<Ruling>> {
         let by = decision.by.as_deref().unwrap_or_default();
-        let comment = decision.comment.as_ref().map(|comment| format!(", saying: {}", catalog.redactor().redact(comment)));
+        let comment =
+            decision.comment.as_ref().map(|comment| format!(", saying: {}", catalog.redactor().redact(comment)));
         Ok(match decision.choice {
             Choice::Rejected => Some(deny(format!("{by} rejected it{}", comment.unwrap_or_default()))),
             Choice::Expired => Some(deny(format!("the request for approval expired after {APPROVAL_TIME}"))),

@@ -28,9 +28,12 @@ impl Tares {
     pub async fn set_paused(&self, caller: &Caller, paused: bool) -> Result<Option<Pause>> {
         caller.require_unheld()?;
         let pause = paused.then(|| Pause { by: caller.name.clone(), at: self.now() });
-        let change = Change::outside(Action::Changed, "actions", if paused { "paused" } else { "resumed" }, String::new());
+        let change =
+            Change::outside(Action::Changed, "actions", if paused { "paused" } else { "resumed" }, String::new());
         let record = self.record_changes(&self.catalog().await?.settings, caller, &[change]);
-        self.table().commit(vec![pause.as_ref().map_or_else(|| Write::delete(key()), |pause| pause.put(key())), record]).await?;
+        self.table()
+            .commit(vec![pause.as_ref().map_or_else(|| Write::delete(key()), |pause| pause.put(key())), record])
+            .await?;
         Ok(pause)
     }
 }

@@ -22,7 +22,9 @@ fn matches(pieces: &[impl AsRef<str>], text: &str) -> bool {
         [whole] => whole.as_ref() == text,
         [first, middle @ .., last] => {
             let between = text.strip_prefix(first.as_ref()).and_then(|rest| rest.strip_suffix(last.as_ref()));
-            between.and_then(|rest| middle.iter().try_fold(rest, |rest, piece| Some(rest.split_once(piece.as_ref())?.1))).is_some()
+            between
+                .and_then(|rest| middle.iter().try_fold(rest, |rest, piece| Some(rest.split_once(piece.as_ref())?.1)))
+                .is_some()
         }
     }
 }
@@ -52,11 +54,14 @@ fn meets(given: &Value, required: &Value, entity: &Entity) -> bool {
         (Value::Array(choices), _) => choices.iter().any(|choice| meets(given, choice, entity)),
         (Value::String(pattern), Value::String(_) | Value::Number(_) | Value::Bool(_)) => {
             // Split before the entity goes in, so that a `*` in its value is only a character.
-            let pieces = pattern.split('*').map(|piece| piece.replace(ENTITY, entity.value().unwrap_or_default())).collect_vec();
+            let pieces =
+                pattern.split('*').map(|piece| piece.replace(ENTITY, entity.value().unwrap_or_default())).collect_vec();
             let text = given.as_str().map_or_else(|| given.to_string(), str::to_owned);
             (entity.value().is_some() || !pattern.contains(ENTITY)) && matches(&pieces, &text)
         }
-        (Value::Number(required), Value::Number(given)) => required == given || (given.is_f64() && required.as_f64() == given.as_f64()),
+        (Value::Number(required), Value::Number(given)) => {
+            required == given || (given.is_f64() && required.as_f64() == given.as_f64())
+        }
         _ => fill(required, entity) == *given,
     }
 }
@@ -115,12 +120,18 @@ mod tests {
     #[test]
     fn patterns_agree_with_regular_expressions() {
         let mut random = fastrand::Rng::with_seed(7);
-        let mut word = |letters: &[u8]| (0..random.usize(..7)).map(|_| letters[random.usize(..letters.len())] as char).collect::<String>();
+        let mut word = |letters: &[u8]| {
+            (0..random.usize(..7)).map(|_| letters[random.usize(..letters.len())] as char).collect::<String>()
+        };
         for _ in 0..300 {
             let pattern = word(b"ab*");
             let regex = regex::Regex::new(&format!("^{}$", pattern.replace('*', ".*"))).unwrap();
             for text in (0..20).map(|_| word(b"ab")) {
-                assert_eq!(matches(&pattern.split('*').collect_vec(), &text), regex.is_match(&text), "{pattern} on {text}");
+                assert_eq!(
+                    matches(&pattern.split('*').collect_vec(), &text),
+                    regex.is_match(&text),
+                    "{pattern} on {text}"
+                );
             }
         }
     }

@@ -71,14 +71,23 @@ impl Tares {
     }
 
     /// Decides once. The gate runs again before an approved call is sent.
-    pub async fn decide(&self, caller: &Caller, run: &str, call: &str, approve: bool, comment: Option<String>) -> Result<Run> {
+    pub async fn decide(
+        &self,
+        caller: &Caller,
+        run: &str,
+        call: &str,
+        approve: bool,
+        comment: Option<String>,
+    ) -> Result<Run> {
         loop {
             let mut journal = self.journal_for(caller, run).await?;
             let unchanged = journal.unchanged();
             let found = journal.state.calls.iter_mut().find(|known| known.is_external() && known.id() == call);
             let call = found.ok_or_else(|| Error::NotFound(format!("the run has no call `{}`", clip(call, 64))))?;
             let request = match (&call.request, &call.decision) {
-                (_, Some(Decision { choice, by: Some(by), .. })) => Err(format!("was already {choice:?} by ").to_lowercase() + by),
+                (_, Some(Decision { choice, by: Some(by), .. })) => {
+                    Err(format!("was already {choice:?} by ").to_lowercase() + by)
+                }
                 (Some(request), _) if request.expires <= self.now() => Err("has expired".to_owned()),
                 (Some(request), None) if call.is_waiting() && journal.cancelled_by.is_none() => Ok(request),
                 _ => Err("is not waiting for a decision".to_owned()),
@@ -87,7 +96,10 @@ impl Tares {
                 choice: if approve { Choice::Approved } else { Choice::Rejected },
                 by: Some(caller.name.clone()),
                 at: self.now(),
-                comment: comment.as_deref().filter(|text| !text.trim().is_empty()).map(|text| clip(text, 1_000).into_owned()),
+                comment: comment
+                    .as_deref()
+                    .filter(|text| !text.trim().is_empty())
+                    .map(|text| clip(text, 1_000).into_owned()),
                 binding: request.map_err(|fault| Error::Conflict(format!("this call {fault}")))?.binding.clone(),
             };
             let head = &journal.head;
@@ -108,7 +120,8 @@ impl Tares {
             return Err(Error::Conflict("this run has already ended".to_owned()));
         }
         let cancellation = Cancellation { by: caller.name.clone() }.put(journal.head.cancellation_key());
-        let mut transaction = Transaction::of(vec![cancellation.when(Condition::Absent).expiring(journal.head.expires)]);
+        let mut transaction =
+            Transaction::of(vec![cancellation.when(Condition::Absent).expiring(journal.head.expires)]);
         transaction.schedule(Job::Run { id: run.to_owned() }, self.now());
         // If this loses, somebody else has cancelled it.
         self.try_commit(transaction).await?;

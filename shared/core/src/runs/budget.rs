@@ -71,8 +71,11 @@ impl Tares {
         request: &Request,
         until: Timestamp,
     ) -> Result<Funds> {
-        let Some((agent, budget)) = agent.and_then(|agent| Some((agent, agent.budget_usd?))) else { return Ok(Funds::Granted(None)) };
-        let hold = Hold { key: self.today("usd", &agent.name), run: run.to_owned(), price: price.unwrap_or(ASSUMED_PRICE) };
+        let Some((agent, budget)) = agent.and_then(|agent| Some((agent, agent.budget_usd?))) else {
+            return Ok(Funds::Granted(None));
+        };
+        let hold =
+            Hold { key: self.today("usd", &agent.name), run: run.to_owned(), price: price.unwrap_or(ASSUMED_PRICE) };
         let input_tokens = super::transcript::bytes(request) as u64 / 4;
         let cost = |output_tokens| hold.price.cost(&Usage { input_tokens, output_tokens, ..Usage::default() });
         let (least, most) = (cost(0), cost(request.max_output_tokens.into()));
@@ -84,7 +87,9 @@ impl Tares {
             let held: f64 = ledger.held.values().map(|(amount, _)| amount).sum();
             if ledger.spent + expected > budget {
                 let spent = ledger.spent;
-                return Some(Funds::Spent(format!("The agent's budget of ${budget} a day would be passed: ${spent:.4} is spent.")));
+                return Some(Funds::Spent(format!(
+                    "The agent's budget of ${budget} a day would be passed: ${spent:.4} is spent."
+                )));
             }
             // Until one turn has been priced, there is no telling what several at once would cost.
             if ledger.spent + held + expected > budget || (ledger.dearest_turn.is_none() && !ledger.held.is_empty()) {

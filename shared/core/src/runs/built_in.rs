@@ -38,7 +38,8 @@ pub(super) fn specs(skills: &[&Skill], verdicts: &[String]) -> Vec<ToolSpec> {
     let labels = |description: &str| json!({"type": "object", "additionalProperties": {"type": "string"}, "description": description});
     let window = |default: &str| json!({"type": "string", "description": format!("A number and s, m, h or d. Default {default}.")});
     let until = json!({"type": "string", "description": "Where the window ends, in RFC 3339. Default now."});
-    let sources = json!({"type": "array", "items": {"type": "string"}, "description": "Default: all of your projects' sources."});
+    let sources =
+        json!({"type": "array", "items": {"type": "string"}, "description": "Default: all of your projects' sources."});
     let mut specs = vec![
         tool(
             READ,
@@ -128,7 +129,10 @@ impl Driver<'_> {
                 let reading = self.tares.read_as(&viewer, &strict::parse::<ReadArgs>(arguments)?).await?;
                 Ok(Answer { lines: reading.lines, ..Answer::new(CallStatus::Ok, reading.text) })
             }
-            STATS => Ok(Answer::new(CallStatus::Ok, self.tares.stats_as(&viewer, &strict::parse::<StatsArgs>(arguments)?).await?.text)),
+            STATS => Ok(Answer::new(
+                CallStatus::Ok,
+                self.tares.stats_as(&viewer, &strict::parse::<StatsArgs>(arguments)?).await?.text,
+            )),
             SKILL if offered().any(|name| name == SKILL) => load_skill(&viewer, strict::parse(arguments)?),
             _ => Err(Error::NotFound(no_such("tool", tool, offered()))),
         }

@@ -41,7 +41,12 @@ pub(super) fn spec(verdicts: &[String]) -> ToolSpec {
         "label": text("The label that `key` is a value of."),
         "evidence": {"type": "array", "items": {"type": "string"}, "description": "The ids of the timeline lines that you rely on."},
     });
-    tool(NAME, "Ends the run with your conclusion. Call it once, last, and on its own.", &["outcome", "summary"], properties)
+    tool(
+        NAME,
+        "Ends the run with your conclusion. Call it once, last, and on its own.",
+        &["outcome", "summary"],
+        properties,
+    )
 }
 
 #[derive(Deserialize)]
@@ -60,8 +65,11 @@ impl Driver<'_> {
     /// Checks the model's arguments against its verdicts, and its citations against what it was shown.
     pub(super) fn parse_conclusion(&self, arguments: &Value) -> Result<Conclusion> {
         let (arguments, opening) = (strict::parse::<Arguments>(arguments)?, self.opening()?);
-        let given = |text: Option<String>, max| text.map(|text| clip(text.trim(), max).into_owned()).filter(|text| !text.is_empty());
-        let summary = given(Some(arguments.summary), MAX_SUMMARY_CHARS).ok_or_else(|| Error::invalid("summary", "is empty"))?;
+        let given = |text: Option<String>, max| {
+            text.map(|text| clip(text.trim(), max).into_owned()).filter(|text| !text.is_empty())
+        };
+        let summary =
+            given(Some(arguments.summary), MAX_SUMMARY_CHARS).ok_or_else(|| Error::invalid("summary", "is empty"))?;
         let mut verdict = given(arguments.verdict, 100);
         if let Some(typed) = verdict.as_ref().filter(|_| !opening.verdicts.is_empty()) {
             let known = opening.verdicts.iter().find(|known| known.eq_ignore_ascii_case(typed));
@@ -71,7 +79,13 @@ impl Driver<'_> {
         let read = self.journal.state.calls.iter().flat_map(|call| &call.answer).flat_map(|answer| &answer.lines);
         let shown: Vec<&Line> = opening.lines.iter().chain(read).collect();
         let cited = arguments.evidence.iter().flatten().map(|id| id.trim_matches(|c: char| !c.is_alphanumeric()));
-        let check = |id: &str| shown.iter().rfind(|line| line.id == id).map(|line| (*line).clone()).ok_or_else(|| clip(id, 100).into_owned());
+        let check = |id: &str| {
+            shown
+                .iter()
+                .rfind(|line| line.id == id)
+                .map(|line| (*line).clone())
+                .ok_or_else(|| clip(id, 100).into_owned())
+        };
         let (evidence, unverified) = cited.unique().take(MAX_EVIDENCE).map(check).partition_result();
         let label = given(arguments.label, 100).unwrap_or_else(|| self.journal.head.origin.entity.label().to_owned());
         Ok(Conclusion {
@@ -98,7 +112,8 @@ impl Driver<'_> {
         });
         if let Some(said) = said {
             let said = clip(said, MAX_SUMMARY_CHARS);
-            conclusion.summary = format!("The model's last words:\n\n{said}\n\nThe built-in triage:\n\n{}", conclusion.summary);
+            conclusion.summary =
+                format!("The model's last words:\n\n{said}\n\nThe built-in triage:\n\n{}", conclusion.summary);
         }
         if shortfall.is_some() {
             conclusion.outcome = Outcome::Finding;
@@ -110,11 +125,14 @@ impl Driver<'_> {
         let (catalog, origin) = (self.tares.catalog().await?, &self.journal.head.origin);
         if let Some(agent) = self.acting_agent(&catalog, &conclusion) {
             let fixed = agent.on_verdict.iter().filter(|fixed| conclusion.verdict.as_ref() == Some(&fixed.verdict));
-            conclusion.calls = fixed.map(|fixed| (fixed.call.clone(), fill_in(&fixed.arguments, &origin.entity))).collect();
+            conclusion.calls =
+                fixed.map(|fixed| (fixed.call.clone(), fill_in(&fixed.arguments, &origin.entity))).collect();
         }
         let mut transaction = Transaction::default();
         if conclusion.outcome == Outcome::Finding && !origin.is_question() {
-            self.tares.stage_own(&mut transaction, &catalog, &findings_of(origin.project()), self.finding(&conclusion)).await?;
+            self.tares
+                .stage_own(&mut transaction, &catalog, &findings_of(origin.project()), self.finding(&conclusion))
+                .await?;
         }
         self.record(Step::Concluded { call, conclusion: Arc::new(conclusion) }, transaction).await
     }
@@ -145,7 +163,10 @@ impl Driver<'_> {
             "summary": conclusion.summary,
             "next_step": conclusion.next_step,
         });
-        Event { payload: payload.to_string(), ..self.subject(conclusion).event(Kind::Finding, "finding", text, &labels) }
+        Event {
+            payload: payload.to_string(),
+            ..self.subject(conclusion).event(Kind::Finding, "finding", text, &labels)
+        }
     }
 
     /// Ends the run, together with its handoffs and the job that will verify it.
@@ -170,7 +191,8 @@ impl Driver<'_> {
             let Some(target) = catalog.find::<Agent>(&handoff.agent).filter(|target| target.enabled) else { continue };
             let (key, now) = (Cooldown::key(&[&agent.name, &target.name], &entity), tares.now());
             let Some(claim) = tares.claim_cooldown(key, now, handoff.cooldown.duration()).await? else { continue };
-            let cause = Cause::Handoff { run: head.id.clone(), agent: agent.name.clone(), verdict: handoff.verdict.clone() };
+            let cause =
+                Cause::Handoff { run: head.id.clone(), agent: agent.name.clone(), verdict: handoff.verdict.clone() };
             let origin = Origin::new(catalog, target, entity.clone(), cause, now);
             let origin = Origin { woken_by: from.woken_by.clone(), since: from.since, depth: from.depth + 1, ..origin };
             transaction.writes.push(claim);

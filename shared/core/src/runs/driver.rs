@@ -55,7 +55,8 @@ impl Tares {
         if self.options.home != Home::Local && journal.head.lease.is_some_and(|until| until > self.now()) {
             return Ok(After::Leave);
         }
-        let mut driver = Driver { tares: self, steps_at_start: journal.entries.len(), journal, sessions: HashMap::new(), deadline };
+        let mut driver =
+            Driver { tares: self, steps_at_start: journal.entries.len(), journal, sessions: HashMap::new(), deadline };
         let driven = driver.drive().await;
         futures::future::join_all(driver.sessions.drain().map(|(_, (session, _))| session.close())).await;
         match driven {
@@ -109,8 +110,11 @@ impl Driver<'_> {
         let mut transaction = Transaction::default();
         if head.started.is_none() && self.journal.cancelled_by.is_none() {
             let by_hand = matches!(head.origin.cause, Cause::Manual { .. } | Cause::Question { .. });
-            let Some(agent) = head.origin.agent(&*self.tares.catalog().await?).filter(|agent| agent.enabled || by_hand) else {
-                return self.end(Ending::short(Status::Cancelled, "Its agent was switched off or removed."), transaction).await;
+            let Some(agent) = head.origin.agent(&*self.tares.catalog().await?).filter(|agent| agent.enabled || by_hand)
+            else {
+                return self
+                    .end(Ending::short(Status::Cancelled, "Its agent was switched off or removed."), transaction)
+                    .await;
             };
             let Some(counted) = self.tares.count_run(&agent).await? else {
                 let reason = format!("The agent has had its daily cap of {} runs today (UTC).", agent.daily_cap);
@@ -139,7 +143,9 @@ impl Driver<'_> {
             Next::Nudge { last } => self.record(Step::Nudged { last }, Transaction::default()).await,
             Next::Call(call) if self.journal.state.calls[call].is_external() => self.call_external(call).await,
             Next::Call(call) => self.call_built_in(call).await,
-            Next::Refuse(call, why) => self.answer(call, Answer::new(CallStatus::Denied, format!("Not run: {why}."))).await,
+            Next::Refuse(call, why) => {
+                self.answer(call, Answer::new(CallStatus::Denied, format!("Not run: {why}."))).await
+            }
             Next::Lost(call) => self.settle_lost(call).await,
             Next::Triage(shortfall) => self.triage(shortfall).await,
             Next::End(ending) => self.finish(ending).await,
@@ -183,7 +189,11 @@ impl Driver<'_> {
     }
 
     pub fn opening(&self) -> Result<Arc<Opening>> {
-        self.journal.state.opening.clone().ok_or_else(|| StoreError::Unreadable("the run has no opening".to_owned()).into())
+        self.journal
+            .state
+            .opening
+            .clone()
+            .ok_or_else(|| StoreError::Unreadable("the run has no opening".to_owned()).into())
     }
 
     async fn cancelled_by(&self) -> Result<Option<String>> {
@@ -204,7 +214,8 @@ impl Driver<'_> {
         let Some(within) = self.time_for(MODEL_TIME) else { return Ok(self.hand_on()) };
         let (tares, opening) = (self.tares, self.opening()?);
         let Some(model) = &opening.model else { return self.triage(None).await };
-        let failed = |fault: String| Some(Ending::short(Status::Failed, format!("The model could not be used: {fault}")));
+        let failed =
+            |fault: String| Some(Ending::short(Status::Failed, format!("The model could not be used: {fault}")));
         let catalog = tares.catalog().await?;
         let endpoint = match tares.endpoint(&catalog, model).await? {
             Ok(endpoint) => endpoint,

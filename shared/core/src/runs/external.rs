@@ -36,12 +36,16 @@ impl Driver<'_> {
             let pass = match tares.gate(&catalog, &self.journal, &self.journal.state.calls[index]).await? {
                 Ruling::Send(pass) => pass,
                 Ruling::Refuse(status, text) => return self.answer(index, Answer::new(status, text)).await,
-                Ruling::Ask(request) => return self.record(Step::Requested { call: index, request }, Transaction::default()).await,
+                Ruling::Ask(request) => {
+                    return self.record(Step::Requested { call: index, request }, Transaction::default()).await;
+                }
                 Ruling::Wait(until) => return Ok(Flow::Pause(until)),
                 Ruling::Expire => return self.expire(index).await,
             };
             let server = &pass.server;
-            let Some(within) = self.time_for(server.call_timeout().duration() + CONNECT_TIME) else { return Ok(self.hand_on()) };
+            let Some(within) = self.time_for(server.call_timeout().duration() + CONNECT_TIME) else {
+                return Ok(self.hand_on());
+            };
             let is_ready = |(session, opened_under): &(Box<dyn tares_mcp::Session>, Arc<Snapshot>)| {
                 Arc::ptr_eq(opened_under, &catalog) && (just_connected || session.is_usable())
             };
@@ -57,7 +61,12 @@ impl Driver<'_> {
         }
     }
 
-    async fn reconnect(&mut self, catalog: &Arc<Snapshot>, server: &McpServer, within: Duration) -> Result<Result<(), String>, Halt> {
+    async fn reconnect(
+        &mut self,
+        catalog: &Arc<Snapshot>,
+        server: &McpServer,
+        within: Duration,
+    ) -> Result<Result<(), String>, Halt> {
         if let Some((stale, _)) = self.sessions.remove(&server.name) {
             stale.close().await;
         }
@@ -67,7 +76,8 @@ impl Driver<'_> {
 
     /// Expiry competes with a person for the one decision that a call can have.
     async fn expire(&mut self, index: usize) -> Stepped {
-        let decision = Decision { choice: Choice::Expired, by: None, at: self.tares.now(), comment: None, binding: String::new() };
+        let decision =
+            Decision { choice: Choice::Expired, by: None, at: self.tares.now(), comment: None, binding: String::new() };
         let head = &self.journal.head;
         let once = decision.put(head.decision_key(index)).when(Condition::Absent).expiring(head.expires);
         self.tares.table().try_commit(vec![once]).await?;
@@ -85,7 +95,9 @@ impl Driver<'_> {
         let (status, text) = match outcome {
             Outcome::Ok(text) => (CallStatus::Ok, text),
             Outcome::Error(text) => (CallStatus::Error, text),
-            Outcome::Unknown(why) => (CallStatus::Unknown, format!("The outcome is unknown: {}. {ADVICE}", why.trim_end_matches('.'))),
+            Outcome::Unknown(why) => {
+                (CallStatus::Unknown, format!("The outcome is unknown: {}. {ADVICE}", why.trim_end_matches('.')))
+            }
         };
         tracing::info!(tool = self.journal.state.calls[index].tool, ?status, "external call");
         let answer = Arc::new(Answer::new(status, catalog.redactor().redact(&text)));
@@ -117,9 +129,12 @@ impl Driver<'_> {
             let (origin, result) = (&head.origin, format!("{:?}", answer.status).to_lowercase());
             let arguments = call.arguments_shown().to_string();
             let text = format!("Tares agent {} called {} {}: {result}", origin.agent, call.tool, clip(&arguments, 500));
-            let labels = [("agent", origin.agent.as_str()), ("tool", &call.tool), ("result", &result), ("run", &head.id)];
+            let labels =
+                [("agent", origin.agent.as_str()), ("tool", &call.tool), ("result", &result), ("run", &head.id)];
             let event = origin.entity.event(Kind::Change, "action", text, &labels);
-            self.tares.stage_own(&mut transaction, &*self.tares.catalog().await?, &actions_of(origin.project()), event).await?;
+            self.tares
+                .stage_own(&mut transaction, &*self.tares.catalog().await?, &actions_of(origin.project()), event)
+                .await?;
         }
         self.record(Step::Answered { call: index, answer }, transaction).await
     }

@@ -32,7 +32,7 @@ pub(crate) struct Head {
     pub started: Option<Timestamp>,
     /// Until when a driver holds it.
     pub lease: Option<Timestamp>,
-    steps: usize,
+    pub steps: usize,
 }
 
 impl Record for Head {}
@@ -93,7 +93,9 @@ impl Head {
     pub fn status(&self, state: &State) -> Status {
         match &state.ending {
             Some(ending) => ending.status,
-            None if state.open_call().is_some_and(|call| call.is_waiting() && call.decision.is_none()) => Status::Waiting,
+            None if state.open_call().is_some_and(|call| call.is_waiting() && call.decision.is_none()) => {
+                Status::Waiting
+            }
             None if self.started.is_some() => Status::Running,
             None => Status::Queued,
         }
@@ -109,7 +111,13 @@ impl Journal {
 
 impl Tares {
     /// Adds a new run to `transaction`. Its id follows from `origin` and `salt`, and sorts by time.
-    pub(crate) fn queue_run(&self, transaction: &mut Transaction, catalog: &Catalog, origin: Origin, salt: &str) -> Head {
+    pub(crate) fn queue_run(
+        &self,
+        transaction: &mut Transaction,
+        catalog: &Catalog,
+        origin: Origin,
+        salt: &str,
+    ) -> Head {
         let id = format!("{}{}", sortable(origin.created), &digest(&[salt, &origin.agent, &origin.entity.key()])[..10]);
         let expires = self.now() + catalog.settings.run_retention.duration();
         let head = Head { id, origin, expires, started: None, lease: None, steps: 0 };
@@ -139,7 +147,8 @@ impl Tares {
         for row in &rows {
             if row.key.sort == CANCELLATION {
                 cancelled_by = Some(Cancellation::decode(&row.value)?.by);
-            } else if let Some(index) = row.key.sort.strip_prefix(DECISION).and_then(|index| index.parse::<usize>().ok())
+            } else if let Some(index) =
+                row.key.sort.strip_prefix(DECISION).and_then(|index| index.parse::<usize>().ok())
                 && let Some(call) = state.calls.get_mut(index)
             {
                 call.decision = Some(Decision::decode(&row.value)?);
@@ -176,7 +185,9 @@ impl Tares {
         if let Some(entry) = &entry {
             state.apply(entry);
             let row = self.step_row(&head, entry, &mut transaction).await?;
-            transaction.writes.push(Write::put(head.key(&format!("{STEP}{:06}", head.steps)), row).expiring(head.expires));
+            transaction
+                .writes
+                .push(Write::put(head.key(&format!("{STEP}{:06}", head.steps)), row).expiring(head.expires));
             head.steps += 1;
             if let Step::Requested { call, .. } | Step::Intent { call, .. } | Step::Answered { call, .. } = entry.step
                 && state.calls[call].is_external()

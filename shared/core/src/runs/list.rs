@@ -60,13 +60,17 @@ impl RunSummary {
             reason: state.ending.as_ref().and_then(|ending| ending.reason.clone()),
             outcome: conclusion.map(|conclusion| conclusion.outcome),
             verdict: conclusion.and_then(|conclusion| conclusion.verdict.clone()),
-            headline: conclusion.map(|conclusion| conclusion.headline.clone().unwrap_or_else(|| first_line(&conclusion.summary))),
-            rule_based: conclusion.map_or(opening.is_some_and(|opening| opening.model.is_none()), |conclusion| conclusion.rule_based),
+            headline: conclusion
+                .map(|conclusion| conclusion.headline.clone().unwrap_or_else(|| first_line(&conclusion.summary))),
+            rule_based: conclusion
+                .map_or(opening.is_some_and(|opening| opening.model.is_none()), |conclusion| conclusion.rule_based),
             verification: state.verification,
             created_at: head.origin.created,
             ended_at: state.ended_at,
             actions: actions().count(),
-            actions_failed: actions().filter(|call| matches!(call.status(), CallStatus::Error | CallStatus::Unknown)).count(),
+            actions_failed: actions()
+                .filter(|call| matches!(call.status(), CallStatus::Error | CallStatus::Unknown))
+                .count(),
             servers_skipped: opening.map_or(0, |opening| opening.skipped_servers.len()),
             cost_usd: state.cost_usd,
         }
@@ -106,7 +110,8 @@ fn of_agent(agent: &str) -> String {
 
 pub(super) fn index(head: &Head, state: &State) -> [Write; 2] {
     let summary = RunSummary::of(head, state);
-    [ALL.to_owned(), of_agent(&summary.agent)].map(|partition| summary.put(Key::new(partition, &head.id)).expiring(head.expires))
+    [ALL.to_owned(), of_agent(&summary.agent)]
+        .map(|partition| summary.put(Key::new(partition, &head.id)).expiring(head.expires))
 }
 
 /// The indexes follow a run's status, not its every step.

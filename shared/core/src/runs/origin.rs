@@ -16,11 +16,24 @@ use crate::evidence::{QUERY_TIME, Viewer};
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Cause {
-    Trigger { trigger: String, why: String },
-    Manual { by: String },
-    Handoff { run: String, agent: String, verdict: String },
+    Trigger {
+        trigger: String,
+        why: String,
+    },
+    Manual {
+        by: String,
+    },
+    Handoff {
+        run: String,
+        agent: String,
+        verdict: String,
+    },
     /// Read-only, whatever the agent may otherwise do. `run` is the one that it follows up.
-    Question { by: String, question: String, run: Option<String> },
+    Question {
+        by: String,
+        question: String,
+        run: Option<String>,
+    },
 }
 
 impl fmt::Display for Cause {
@@ -28,7 +41,9 @@ impl fmt::Display for Cause {
         match self {
             Self::Trigger { trigger, why } => write!(f, "The trigger `{trigger}` fired: {why}."),
             Self::Manual { by } => write!(f, "Started by hand, by {by}."),
-            Self::Handoff { agent, verdict, .. } => write!(f, "The agent `{agent}` handed over with the verdict `{verdict}`."),
+            Self::Handoff { agent, verdict, .. } => {
+                write!(f, "The agent `{agent}` handed over with the verdict `{verdict}`.")
+            }
             Self::Question { by, question, .. } => write!(f, "A question from {by}: {question}"),
         }
     }
@@ -74,6 +89,11 @@ impl Origin {
     }
 
     pub fn viewer(&self, catalog: Arc<Snapshot>) -> Viewer {
-        Viewer { catalog, projects: self.projects.clone(), confined: self.confined, deadline: Instant::now() + QUERY_TIME }
+        Viewer {
+            catalog,
+            projects: self.projects.clone(),
+            confined: self.confined,
+            deadline: Instant::now() + QUERY_TIME,
+        }
     }
 }

@@ -10,7 +10,8 @@ use super::{Journal, Origin};
 use crate::audit::{AuditedCall, RECENT};
 use crate::catalog::{Agent, Catalog, Project, Skill};
 
-const ROLE: &str = "You are an on-call site reliability agent inside Tares. Work out from the evidence what is wrong and \
+const ROLE: &str =
+    "You are an on-call site reliability agent inside Tares. Work out from the evidence what is wrong and \
 why, then end the run by calling `conclude`.
 
 - `read` shows an entity's timeline and `stats` compares counts. Look for what changed just before the trouble began, \
@@ -43,15 +44,24 @@ fn sections<'a>(sections: impl IntoIterator<Item = (&'a str, String)>) -> String
 }
 
 fn bullets<'a>(items: impl Iterator<Item = (&'a String, &'a String)>) -> String {
-    items.map(|(name, about)| if about.is_empty() { format!("- {name}") } else { format!("- {name}: {about}") }).join("\n")
+    items
+        .map(|(name, about)| if about.is_empty() { format!("- {name}") } else { format!("- {name}: {about}") })
+        .join("\n")
 }
 
 /// The same for every run of an agent, so that providers can cache it.
 pub(super) fn system(catalog: &Catalog, origin: &Origin, agent: &Agent, skills: &[&Skill], may_act: bool) -> String {
-    let projects = origin.projects.iter().filter_map(|name| catalog.find::<Project>(name)).filter(|project| !project.goal.is_empty());
+    let projects = origin
+        .projects
+        .iter()
+        .filter_map(|name| catalog.find::<Project>(name))
+        .filter(|project| !project.goal.is_empty());
     let rest = sections([
         ("Project goals", bullets(projects.map(|project| (&project.name, &project.goal)))),
-        ("Skills, to load with `skill` when one fits", bullets(skills.iter().map(|skill| (&skill.name, &skill.description)))),
+        (
+            "Skills, to load with `skill` when one fits",
+            bullets(skills.iter().map(|skill| (&skill.name, &skill.description))),
+        ),
         ("Verdicts to choose from", bullets(agent.verdicts.iter().map(|verdict| (&verdict.verdict, &verdict.when)))),
         ("Your operator's instructions", agent.prompt.clone()),
     ]);
@@ -67,8 +77,14 @@ pub(super) fn message(origin: &Origin, briefing: &Briefing, skipped: &[Skipped],
     let rest = sections([
         ("The earlier run", briefing.earlier.as_ref().map(earlier_run).unwrap_or_default()),
         (&recent, briefing.actions.iter().map(action).join("\n")),
-        ("Servers that could not be reached, whose tools you lack", bullets(skipped.iter().map(|server| (&server.name, &server.reason)))),
-        ("Likely causes, ranked by rules", briefing.suspects.as_ref().map(|suspects| suspects.text.clone()).unwrap_or_default()),
+        (
+            "Servers that could not be reached, whose tools you lack",
+            bullets(skipped.iter().map(|server| (&server.name, &server.reason))),
+        ),
+        (
+            "Likely causes, ranked by rules",
+            briefing.suspects.as_ref().map(|suspects| suspects.text.clone()).unwrap_or_default(),
+        ),
         ("Counts", briefing.summaries.join("\n\n")),
         ("Timeline", briefing.reading.text.clone()),
     ]);

@@ -58,7 +58,11 @@ impl Tares {
     }
 
     /// Starts a read-only run that answers `question`.
-    pub async fn ask(&self, caller: &Caller, Question { question, project, entity: labels, run }: Question) -> Result<Run> {
+    pub async fn ask(
+        &self,
+        caller: &Caller,
+        Question { question, project, entity: labels, run }: Question,
+    ) -> Result<Run> {
         if !(1..=MAX_QUESTION_CHARS).contains(&question.trim().chars().count()) {
             return Err(Error::invalid("question", format!("needs 1 to {MAX_QUESTION_CHARS} characters")));
         }
@@ -74,7 +78,8 @@ impl Tares {
             let Origin { agent, projects, entity, since, .. } = earlier.head.origin;
             origin = Origin { agent, projects, entity, since, ..origin };
         } else if let Some(project) = project {
-            origin.projects = vec![self.get::<Project>(caller, &Address { name: project, ..Address::default() }).await?.item.name];
+            origin.projects =
+                vec![self.get::<Project>(caller, &Address { name: project, ..Address::default() }).await?.item.name];
         } else {
             origin.projects = catalog.projects.iter().map(|project| project.name.clone()).collect();
         }

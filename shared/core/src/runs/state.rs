@@ -6,7 +6,9 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 use tares_models::{Turn, Usage};
 
-use super::step::{Answer, CallStatus, Conclusion, Decision, Ending, Entry, Opening, Request, Status, Step, Target, Verification};
+use super::step::{
+    Answer, CallStatus, Conclusion, Decision, Ending, Entry, Opening, Request, Status, Step, Target, Verification,
+};
 
 /// A tool call that the model or `on_verdict` asked for.
 #[derive(Clone, Debug)]
@@ -78,7 +80,9 @@ pub(crate) struct State {
 pub(crate) enum Next {
     Open,
     AskModel,
-    Nudge { last: bool },
+    Nudge {
+        last: bool,
+    },
     /// Answers a call, by a built-in tool or through the gate.
     Call(usize),
     /// A call that may no longer be made.
@@ -104,14 +108,19 @@ impl State {
             }
             Step::Nudged { last } => (self.unanswered, self.nudged, self.out_of_rounds) = (None, true, *last),
             Step::Requested { call, request } => self.calls[*call].request = Some(request.clone()),
-            Step::Intent { call, read_only } => (self.calls[*call].sent_at, self.calls[*call].read_only) = (Some(*at), *read_only),
+            Step::Intent { call, read_only } => {
+                (self.calls[*call].sent_at, self.calls[*call].read_only) = (Some(*at), *read_only)
+            }
             Step::Answered { call, answer } => self.answer(*call, answer.clone(), *at),
             Step::Concluded { call, conclusion } => {
                 if let Some(call) = call {
                     self.answer(*call, Arc::new(Answer::new(CallStatus::Ok, "Concluded.")), *at);
                 }
                 let reason = conclusion.headline.as_ref().unwrap_or(&conclusion.summary);
-                conclusion.calls.iter().for_each(|(tool, arguments)| self.ask(tool, Ok(arguments.clone()), reason, true, *at));
+                conclusion
+                    .calls
+                    .iter()
+                    .for_each(|(tool, arguments)| self.ask(tool, Ok(arguments.clone()), reason, true, *at));
                 self.conclusion = Some(conclusion.clone());
             }
             Step::Ended { ending, verifies } => {
@@ -122,9 +131,18 @@ impl State {
         }
     }
 
-    fn ask(&mut self, tool: &str, arguments: Result<Map<String, Value>, String>, reason: &str, is_fixed: bool, at: Timestamp) {
+    fn ask(
+        &mut self,
+        tool: &str,
+        arguments: Result<Map<String, Value>, String>,
+        reason: &str,
+        is_fixed: bool,
+        at: Timestamp,
+    ) {
         let targets = || self.opening.iter().flat_map(|opening| &opening.targets);
-        let target = targets().find(|target| target.name == tool).or_else(|| targets().find(|target| target.plain_name() == tool));
+        let target = targets()
+            .find(|target| target.name == tool)
+            .or_else(|| targets().find(|target| target.plain_name() == tool));
         self.calls.push(Call {
             index: self.calls.len(),
             tool: target.map_or(tool, |target| &target.name).to_owned(),
@@ -169,8 +187,12 @@ impl State {
         match &self.unanswered {
             _ if opening.model.is_none() => Next::Triage(None),
             None => Next::AskModel,
-            Some(_) if self.out_of_rounds => give_up(format!("The model did not conclude in {} rounds.", opening.max_rounds)),
-            Some(turn) if turn.calls.is_empty() && self.nudged => give_up("The model stopped without concluding.".to_owned()),
+            Some(_) if self.out_of_rounds => {
+                give_up(format!("The model did not conclude in {} rounds.", opening.max_rounds))
+            }
+            Some(turn) if turn.calls.is_empty() && self.nudged => {
+                give_up("The model stopped without concluding.".to_owned())
+            }
             Some(_) if self.rounds >= opening.max_rounds => Next::Nudge { last: true },
             Some(turn) if turn.calls.is_empty() => Next::Nudge { last: false },
             Some(_) => Next::AskModel,
@@ -183,7 +205,9 @@ impl State {
             index if is_cancelled => Next::Refuse(index, "the run was cancelled"),
             index if call.is_fixed => Next::Call(index),
             index if self.conclusion.is_some() => Next::Refuse(index, "the run had already concluded"),
-            index if self.out_of_rounds && call.tool != super::conclude::NAME => Next::Refuse(index, "the run was out of rounds"),
+            index if self.out_of_rounds && call.tool != super::conclude::NAME => {
+                Next::Refuse(index, "the run was out of rounds")
+            }
             index => Next::Call(index),
         }
     }

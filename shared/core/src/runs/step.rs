@@ -101,16 +101,39 @@ pub(crate) struct Entry {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Step {
     Opened(Arc<Opening>),
-    Turn { turn: Arc<Turn>, cost_usd: Option<f64> },
+    Turn {
+        turn: Arc<Turn>,
+        cost_usd: Option<f64>,
+    },
     /// The model is asked, in words, to conclude. After a `last` one it has a single turn.
-    Nudged { last: bool },
-    Requested { call: usize, request: Request },
+    Nudged {
+        last: bool,
+    },
+    Requested {
+        call: usize,
+        request: Request,
+    },
     /// Journalled before the call is sent. With no answer after it, the call's outcome is unknown.
-    Intent { call: usize, read_only: bool },
-    Answered { call: usize, answer: Arc<Answer> },
-    Concluded { call: Option<usize>, conclusion: Arc<Conclusion> },
-    Ended { ending: Ending, verifies: bool },
-    Verified { verification: Verification, detail: String },
+    Intent {
+        call: usize,
+        read_only: bool,
+    },
+    Answered {
+        call: usize,
+        answer: Arc<Answer>,
+    },
+    Concluded {
+        call: Option<usize>,
+        conclusion: Arc<Conclusion>,
+    },
+    Ended {
+        ending: Ending,
+        verifies: bool,
+    },
+    Verified {
+        verification: Verification,
+        detail: String,
+    },
 }
 
 /// All that is frozen when a run starts. Some models refuse a transcript whose prompt or tools have changed.
@@ -170,7 +193,12 @@ pub(crate) struct Answer {
 
 impl Answer {
     pub fn new(status: CallStatus, text: impl AsRef<str>) -> Self {
-        Self { status, text: tares_base::text::cap_tool_result(text.as_ref()).into_owned(), lines: Vec::new(), skill: None }
+        Self {
+            status,
+            text: tares_base::text::cap_tool_result(text.as_ref()).into_owned(),
+            lines: Vec::new(),
+            skill: None,
+        }
     }
 }
 

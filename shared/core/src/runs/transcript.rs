@@ -31,7 +31,12 @@ pub(super) fn request(journal: &Journal, opening: &Opening) -> Request {
             _ => {}
         }
     }
-    Request { system: opening.system.clone(), tools: opening.tools.clone(), messages, max_output_tokens: MAX_OUTPUT_TOKENS }
+    Request {
+        system: opening.system.clone(),
+        tools: opening.tools.clone(),
+        messages,
+        max_output_tokens: MAX_OUTPUT_TOKENS,
+    }
 }
 
 /// Roughly how long `request` is on the wire.

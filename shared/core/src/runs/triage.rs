@@ -16,15 +16,22 @@ fn pattern(words: &str) -> Regex {
     Regex::new(&format!("(?i-u){words}")).expect("built-in patterns compile")
 }
 
-static LOOPING: LazyLock<Regex> = LazyLock::new(|| pattern(r"crash[ _-]?loop|back-?off restarting|restart(ing)?[ _-]?(loop|too)"));
+static LOOPING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"crash[ _-]?loop|back-?off restarting|restart(ing)?[ _-]?(loop|too)"));
 static CRASH: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"oom[ _-]?kill|out ?of ?memory|exit(ed)?( with)?[ _](code|status)[:= ]+[1-9]|segmentation fault|\bpanic(ked)?\b|\bcrashed\b|liveness probe failed")
+    pattern(
+        r"oom[ _-]?kill|out ?of ?memory|exit(ed)?( with)?[ _](code|status)[:= ]+[1-9]|segmentation fault|\bpanic(ked)?\b|\bcrashed\b|liveness probe failed",
+    )
 });
 static SLOW_QUERY: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"slow[ _-]?(db |database |sql )?quer|query (took|timed? ?out)|statement timeout|lock wait|deadlock|duration: [0-9.]+ ms +statement|(db|query|sql)[ _-]?(latency|duration)")
+    pattern(
+        r"slow[ _-]?(db |database |sql )?quer|query (took|timed? ?out)|statement timeout|lock wait|deadlock|duration: [0-9.]+ ms +statement|(db|query|sql)[ _-]?(latency|duration)",
+    )
 });
 static SERVER_ERROR: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"5xx|(status|code|http|returned|->|get /[!-~]*|post /[!-~]*)[ :=]+5[0-9][0-9]\b|internal server error|bad gateway|service unavailable|gateway time-?out")
+    pattern(
+        r"5xx|(status|code|http|returned|->|get /[!-~]*|post /[!-~]*)[ :=]+5[0-9][0-9]\b|internal server error|bad gateway|service unavailable|gateway time-?out",
+    )
 });
 static DEPLOY: LazyLock<Regex> = LazyLock::new(|| pattern(r"deploy|release|rollout|rolled out|upgrade"));
 static FAILED: LazyLock<Regex> = LazyLock::new(|| pattern(r"fail|\berror\b|abort|timed out|deadline ?exceeded"));
@@ -41,10 +48,18 @@ impl Incident {
     /// Its verdict, what it is called, and what to do about it.
     fn words(self) -> (&'static str, &'static str, &'static str) {
         match self {
-            Self::FailedDeploy => ("failed_deploy", "a failed deploy", "Roll back the deploy, then find out what it broke."),
-            Self::CrashLoop => ("crash_loop", "a crash loop", "Read why it exits. Restart it or, if a change came first, undo that."),
-            Self::SlowQueries => ("slow_queries", "slow database queries", "Look at the slowest query's plan, indexes and locks."),
-            Self::ServerErrors => ("server_errors", "5xx errors", "Check the first errors, and the services that it calls."),
+            Self::FailedDeploy => {
+                ("failed_deploy", "a failed deploy", "Roll back the deploy, then find out what it broke.")
+            }
+            Self::CrashLoop => {
+                ("crash_loop", "a crash loop", "Read why it exits. Restart it or, if a change came first, undo that.")
+            }
+            Self::SlowQueries => {
+                ("slow_queries", "slow database queries", "Look at the slowest query's plan, indexes and locks.")
+            }
+            Self::ServerErrors => {
+                ("server_errors", "5xx errors", "Check the first errors, and the services that it calls.")
+            }
         }
     }
 }
@@ -77,12 +92,22 @@ impl<'a> Signs<'a> {
     fn of(lines: &'a [Line]) -> Self {
         let sent = || lines.iter().filter(|line| !line.source.contains('/'));
         let happenings = || sent().filter(|line| matches!(line.kind, Kind::Log | Kind::Metric) && !is_firing(line));
-        let is_bad = |line: &Line| line.error || [&LOOPING, &CRASH, &SLOW_QUERY].iter().any(|pattern| pattern.is_match(&line.text));
-        let rises = |line: &&Line| line.trend == Trend::Shifted || (matches!(line.trend, Trend::New | Trend::Surging) && is_bad(line) && line.kind == Kind::Log);
+        let is_bad = |line: &Line| {
+            line.error || [&LOOPING, &CRASH, &SLOW_QUERY].iter().any(|pattern| pattern.is_match(&line.text))
+        };
+        let rises = |line: &&Line| {
+            line.trend == Trend::Shifted
+                || (matches!(line.trend, Trend::New | Trend::Surging) && is_bad(line) && line.kind == Kind::Log)
+        };
         Self {
             alerts: sent().filter(|line| is_firing(line)).collect(),
-            rising: happenings().filter(rises).sorted_by_key(|line| std::cmp::Reverse((line.error, line.count))).collect(),
-            steady_errors: happenings().filter(|line| line.trend == Trend::Steady && line.kind == Kind::Log && is_bad(line)).collect(),
+            rising: happenings()
+                .filter(rises)
+                .sorted_by_key(|line| std::cmp::Reverse((line.error, line.count)))
+                .collect(),
+            steady_errors: happenings()
+                .filter(|line| line.trend == Trend::Steady && line.kind == Kind::Log && is_bad(line))
+                .collect(),
             stopped: happenings().filter(|line| line.trend == Trend::Stopped && !line.error).collect(),
             changes: sent().filter(|line| line.kind == Kind::Change).sorted_by_key(|line| line.last).collect(),
         }
@@ -90,14 +115,16 @@ impl<'a> Signs<'a> {
 
     /// The last change before the trouble began. One that came later cannot have caused it.
     fn change_before(&self) -> Option<&'a Line> {
-        let new = self.rising.iter().filter(|line| line.trend == Trend::New).max_by_key(|line| (line.error, line.count));
+        let new =
+            self.rising.iter().filter(|line| line.trend == Trend::New).max_by_key(|line| (line.error, line.count));
         let onset = new.map(|line| line.first).or_else(|| self.alerts.iter().map(|line| line.first).min());
         self.changes.iter().rfind(|change| onset.is_none_or(|onset| change.first <= onset)).copied()
     }
 
     fn incident(&self, among: &[&Line]) -> Option<Incident> {
         let any = |pattern: &Regex| among.iter().any(|line| says(line, pattern));
-        let crashes: u64 = among.iter().filter(|line| says(line, &CRASH)).map(|line| line.count + u64::from(is_firing(line))).sum();
+        let crashes: u64 =
+            among.iter().filter(|line| says(line, &CRASH)).map(|line| line.count + u64::from(is_firing(line))).sum();
         let deploy_failed = |line: &&Line| says(line, &DEPLOY) && says(line, &FAILED);
         if self.changes.last().is_some_and(|change| says(change, &FAILED)) || self.alerts.iter().any(deploy_failed) {
             Some(Incident::FailedDeploy)
@@ -105,7 +132,9 @@ impl<'a> Signs<'a> {
             Some(Incident::CrashLoop)
         } else if any(&SLOW_QUERY) {
             Some(Incident::SlowQueries)
-        } else if !self.rising.is_empty() && self.change_before().is_some_and(|change| says(change, &DEPLOY) || change.labels.contains_key("version")) {
+        } else if !self.rising.is_empty()
+            && self.change_before().is_some_and(|change| says(change, &DEPLOY) || change.labels.contains_key("version"))
+        {
             Some(Incident::FailedDeploy)
         } else if any(&SERVER_ERROR) || among.iter().any(|line| has_server_status(line)) {
             Some(Incident::ServerErrors)
@@ -131,7 +160,11 @@ pub(super) fn conclude(origin: &Origin, opening: &Opening) -> Conclusion {
     // Errors at their usual rate explain nothing, unless the trouble is older than the baseline.
     let lasting = if was_woken && signs.rising.is_empty() { &signs.steady_errors[..] } else { &[] };
     let incident = signs.incident(&fresh).or_else(|| signs.incident(lasting));
-    let change = if incident == Some(Incident::FailedDeploy) { signs.change_before().or(signs.changes.last().copied()) } else { signs.change_before() };
+    let change = if incident == Some(Incident::FailedDeploy) {
+        signs.change_before().or(signs.changes.last().copied())
+    } else {
+        signs.change_before()
+    };
     let other = opening.suspects.first().filter(|suspect| Some(suspect.value.as_str()) != entity.value());
 
     let name = entity.value().map_or_else(|| "The system".to_owned(), str::to_owned);
@@ -174,7 +207,11 @@ pub(super) fn conclude(origin: &Origin, opening: &Opening) -> Conclusion {
         headline: Some(headline),
         next_step: incident.map(|incident| incident.words().2.to_owned()).or(look_elsewhere),
         filed_under: None,
-        evidence: groups.iter().flat_map(|(_, lines)| lines.iter().take(MAX_LISTED)).map(|line| (*line).clone()).collect(),
+        evidence: groups
+            .iter()
+            .flat_map(|(_, lines)| lines.iter().take(MAX_LISTED))
+            .map(|line| (*line).clone())
+            .collect(),
         unverified: Vec::new(),
         rule_based: true,
         shortfall: None,

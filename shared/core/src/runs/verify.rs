@@ -28,9 +28,16 @@ fn yardstick<'a>(catalog: &'a Catalog, origin: &Origin) -> Option<&'a Trigger> {
 
 impl Tares {
     /// Adds the check to `transaction`, if the run acted and there is something to check it against.
-    pub(super) async fn schedule_verification(&self, catalog: &Arc<Snapshot>, journal: &Journal, transaction: &mut Transaction) -> Result<bool> {
+    pub(super) async fn schedule_verification(
+        &self,
+        catalog: &Arc<Snapshot>,
+        journal: &Journal,
+        transaction: &mut Transaction,
+    ) -> Result<bool> {
         let origin = &journal.head.origin;
-        if acted_at(journal).is_none() || (yardstick(catalog, origin).is_none() && self.alerts_of(catalog, origin).await? == Alerts::None) {
+        if acted_at(journal).is_none()
+            || (yardstick(catalog, origin).is_none() && self.alerts_of(catalog, origin).await? == Alerts::None)
+        {
             return Ok(false);
         }
         let after = catalog.find::<Agent>(&origin.agent).map(|agent| agent.verify_after).unwrap_or_default();
@@ -39,10 +46,12 @@ impl Tares {
     }
 
     pub(crate) async fn verify(&self, run: &str) -> Result<After> {
-        let pending = self.journal(run).await?.filter(|journal| journal.state.verification == Some(Verification::Pending));
+        let pending =
+            self.journal(run).await?.filter(|journal| journal.state.verification == Some(Verification::Pending));
         let Some(mut journal) = pending else { return Ok(After::Done) };
         let (catalog, head) = (self.catalog().await?, journal.head.clone());
-        let (verification, detail) = self.judge_recovery(&catalog, &head.origin, acted_at(&journal).unwrap_or(head.origin.created)).await?;
+        let (verification, detail) =
+            self.judge_recovery(&catalog, &head.origin, acted_at(&journal).unwrap_or(head.origin.created)).await?;
         let result = if verification == Verification::Recovered { "recovered" } else { "still_firing" };
         let text = format!("Verification of what Tares agent {} did: {result}. {detail}", head.origin.agent);
         let labels = [("agent", head.origin.agent.as_str()), ("verification", result), ("run", run)];
@@ -56,13 +65,22 @@ impl Tares {
         }
     }
 
-    async fn judge_recovery(&self, catalog: &Arc<Snapshot>, origin: &Origin, acted_at: Timestamp) -> Result<(Verification, String)> {
+    async fn judge_recovery(
+        &self,
+        catalog: &Arc<Snapshot>,
+        origin: &Origin,
+        acted_at: Timestamp,
+    ) -> Result<(Verification, String)> {
         Ok(match (self.alerts_of(catalog, origin).await?, yardstick(catalog, origin)) {
             (Alerts::Resolved, _) => (Verification::Recovered, "The alert has resolved.".to_owned()),
             (Alerts::Firing, _) => (Verification::StillFiring, "The alert has not resolved.".to_owned()),
-            (Alerts::None, None) => (Verification::StillFiring, "Its trigger is gone, so recovery cannot be shown.".to_owned()),
+            (Alerts::None, None) => {
+                (Verification::StillFiring, "Its trigger is gone, so recovery cannot be shown.".to_owned())
+            }
             (Alerts::None, Some(trigger)) => match self.still_meets(trigger, &origin.entity, acted_at).await? {
-                Some(false) => (Verification::Recovered, format!("The events since the action no longer meet `{}`.", trigger.name)),
+                Some(false) => {
+                    (Verification::Recovered, format!("The events since the action no longer meet `{}`.", trigger.name))
+                }
                 _ => (Verification::StillFiring, format!("The events since the action still meet `{}`.", trigger.name)),
             },
         })

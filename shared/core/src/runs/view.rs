@@ -143,7 +143,9 @@ impl StepView {
             kind,
             at: *at,
             took_ms: millis(previous, *at),
-            tool: call.map(|call| call.tool.clone()).or_else(|| (kind == StepKind::Conclusion).then(|| conclude::NAME.to_owned())),
+            tool: call
+                .map(|call| call.tool.clone())
+                .or_else(|| (kind == StepKind::Conclusion).then(|| conclude::NAME.to_owned())),
             arguments: call.map(Call::arguments_shown),
             status: call.filter(|_| kind == StepKind::Tool).map(Call::status),
             text: text.to_owned(),
@@ -168,7 +170,9 @@ impl Run {
             model: model.flatten().map(|model| model.model.clone()),
             skills: state.calls.iter().filter_map(|call| call.answer.as_ref()?.skill.clone()).unique().collect(),
             skipped_servers: opening.map(|opening| opening.skipped_servers.clone()).unwrap_or_default(),
-            withheld_tools: withheld.filter_map(|target| Some(Skipped { name: target.name.clone(), reason: target.withheld.clone()? })).collect(),
+            withheld_tools: withheld
+                .filter_map(|target| Some(Skipped { name: target.name.clone(), reason: target.withheld.clone()? }))
+                .collect(),
             external_tools: external().filter(|call| call.sent_at.is_some()).map(|call| call.tool.clone()).collect(),
             calls: external().map(CallView::of).collect(),
             steps: entries.iter().zip(times).map(|(entry, previous)| StepView::of(entry, previous, state)).collect(),

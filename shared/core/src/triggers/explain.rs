@@ -62,15 +62,18 @@ impl Tares {
             Rule::Every(_) => {}
             Rule::Threshold(threshold) => {
                 for back in 0..windows {
-                    measures.extend(self.measure(trigger, threshold, Window::ending(now - span * back, span), None).await?);
+                    measures
+                        .extend(self.measure(trigger, threshold, Window::ending(now - span * back, span), None).await?);
                 }
             }
-            Rule::Absent(silence) => measures.extend(self.heard_lately(trigger, silence, from).await?.iter().map(|group| Measure {
-                entity: trigger.entity_of(group),
-                value: None,
-                is_met: group.newest_arrival + span <= now,
-                newest_arrival: group.newest_arrival,
-            })),
+            Rule::Absent(silence) => {
+                measures.extend(self.heard_lately(trigger, silence, from).await?.iter().map(|group| Measure {
+                    entity: trigger.entity_of(group),
+                    value: None,
+                    is_met: group.newest_arrival + span <= now,
+                    newest_arrival: group.newest_arrival,
+                }))
+            }
         }
         let mut obstacles = Vec::new();
         if trigger.paused {
@@ -89,7 +92,8 @@ impl Tares {
     async fn candidates(&self, trigger: &Trigger, measures: Vec<Measure>) -> Result<Vec<Candidate>> {
         let times_met = |measures: &[Measure]| measures.iter().filter(|measure| measure.is_met).count();
         let by_entity = measures.into_iter().into_group_map_by(|measure| measure.entity.key()).into_values();
-        let ranked = by_entity.sorted_by_key(|measures| std::cmp::Reverse((times_met(measures), measures[0].newest_arrival)));
+        let ranked =
+            by_entity.sorted_by_key(|measures| std::cmp::Reverse((times_met(measures), measures[0].newest_arrival)));
         let mut candidates = Vec::new();
         for measures in ranked.take(MAX_CANDIDATES) {
             let shown = measures.iter().find(|measure| measure.is_met).unwrap_or(&measures[0]);
@@ -100,7 +104,9 @@ impl Tares {
                 value: shown.value,
                 times_met: times_met(&measures),
                 last_fired_at,
-                cooling_until: last_fired_at.map(|at| at + trigger.cooldown.duration()).filter(|until| *until > self.now()),
+                cooling_until: last_fired_at
+                    .map(|at| at + trigger.cooldown.duration())
+                    .filter(|until| *until > self.now()),
             });
         }
         Ok(candidates)

@@ -65,7 +65,10 @@ impl Tares {
             let mut transaction = Transaction::of(vec![claim]);
             for agent in catalog.woken_by(trigger) {
                 let cause = Cause::Trigger { trigger: trigger.name.clone(), why: firing.why.clone() };
-                let origin = Origin { depth: firing.depth, ..Origin::new(catalog, agent, firing.entity.clone(), cause, firing.at) };
+                let origin = Origin {
+                    depth: firing.depth,
+                    ..Origin::new(catalog, agent, firing.entity.clone(), cause, firing.at)
+                };
                 self.queue_run(&mut transaction, catalog, origin, &key.partition);
             }
             if self.try_commit(transaction).await? {

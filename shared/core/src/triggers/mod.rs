@@ -26,7 +26,10 @@ const RESOLVED: &str = "resolved";
 
 impl Trigger {
     pub(crate) fn streams(&self) -> Vec<String> {
-        self.sources.iter().map(|name| if name == FINDINGS { findings_of(&self.project) } else { name.clone() }).collect()
+        self.sources
+            .iter()
+            .map(|name| if name == FINDINGS { findings_of(&self.project) } else { name.clone() })
+            .collect()
     }
 
     fn scope(&self, window: Window) -> Scope {
@@ -53,7 +56,8 @@ impl Trigger {
     }
 
     fn entity_of(&self, group: &Group) -> Entity {
-        let labels = group.labels.clone().into_iter().chain(group.entity.clone()).filter(|(_, value)| !value.is_empty());
+        let labels =
+            group.labels.clone().into_iter().chain(group.entity.clone()).filter(|(_, value)| !value.is_empty());
         let primary = group.entity.as_ref().map(|(label, _)| label).or(self.condition.group_by.first());
         Entity::new(labels.collect(), primary.map(String::as_str))
     }

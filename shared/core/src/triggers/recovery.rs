@@ -27,7 +27,8 @@ pub(crate) enum Alerts {
 
 fn is_same_alert(a: &StoredEvent, b: &StoredEvent) -> bool {
     // A plain webhook's labels may be anything, so there only the alert's name tells two apart.
-    let identifies = |name: &str| if a.event.kind == Kind::Alert { !STATE_LABELS.contains(&name) } else { name == "alertname" };
+    let identifies =
+        |name: &str| if a.event.kind == Kind::Alert { !STATE_LABELS.contains(&name) } else { name == "alertname" };
     let agrees = |(name, value)| !identifies(name) || b.event.labels.get(name).is_none_or(|other| other == value);
     a.source == b.source && a.event.labels.iter().all(agrees)
 }
@@ -39,7 +40,8 @@ impl Tares {
             Some(trigger) => (trigger.streams(), trigger.condition.rule().span()),
             None => (origin.viewer(catalog.clone()).streams(None)?, LOOKBACK),
         };
-        let window = Window { from: origin.since - lookback.duration(), until: self.now() + Period::minutes(5).duration() };
+        let window =
+            Window { from: origin.since - lookback.duration(), until: self.now() + Period::minutes(5).duration() };
         let scope = Scope { sources, window, deadline: None, redact: None };
         let with_status = async |status: &str| {
             let mut selector = origin.entity.labels.clone();
@@ -49,7 +51,11 @@ impl Tares {
         let (firing, resolved) = (with_status("firing").await?, with_status(RESOLVED).await?);
         let is_resolved = |alert: &StoredEvent, by: Timestamp| {
             let latest = |events: &[StoredEvent]| {
-                events.iter().filter(|other| other.received <= by && is_same_alert(alert, other)).map(|other| other.received).max()
+                events
+                    .iter()
+                    .filter(|other| other.received <= by && is_same_alert(alert, other))
+                    .map(|other| other.received)
+                    .max()
             };
             latest(&resolved) > latest(&firing)
         };
@@ -58,7 +64,8 @@ impl Tares {
                 && trigger.is_none_or(|trigger| trigger.passes(&alert.source, &alert.event))
                 && !is_resolved(alert, origin.since)
         };
-        let standing: Vec<bool> = firing.iter().filter(woke_it).map(|alert| !is_resolved(alert, Timestamp::MAX)).collect();
+        let standing: Vec<bool> =
+            firing.iter().filter(woke_it).map(|alert| !is_resolved(alert, Timestamp::MAX)).collect();
         Ok(match (standing.is_empty(), standing.contains(&true)) {
             (true, _) => Alerts::None,
             (false, true) => Alerts::Firing,
@@ -67,7 +74,12 @@ impl Tares {
     }
 
     /// Whether the events since `since` still meet `trigger` for `entity`. None for a schedule, which nothing meets.
-    pub(crate) async fn still_meets(&self, trigger: &Trigger, entity: &Entity, since: Timestamp) -> Result<Option<bool>> {
+    pub(crate) async fn still_meets(
+        &self,
+        trigger: &Trigger,
+        entity: &Entity,
+        since: Timestamp,
+    ) -> Result<Option<bool>> {
         let (rule, now) = (trigger.condition.rule(), self.now());
         let window = Window { from: since.max(now - rule.span().duration()), until: now };
         let is_it = |other: &Entity| entity.labels.iter().all(|(name, value)| other.labels.get(name) == Some(value));

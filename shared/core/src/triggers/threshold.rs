@@ -59,7 +59,11 @@ impl Tares {
         let mut query = AggregateQuery { arrived_before, ..trigger.query() };
         let per_event = query.field.clone().filter(|_| threshold.aggregate == Aggregate::Any);
         let predicate = threshold.predicate;
-        query.filters.extend(per_event.clone().map(|field| Filter { field, op: predicate.op, value: predicate.bound.into() }));
+        query.filters.extend(per_event.clone().map(|field| Filter {
+            field,
+            op: predicate.op,
+            value: predicate.bound.into(),
+        }));
         let groups = self.timeline.aggregate(&trigger.scope(window), &query).await?;
         let measure = |group: &Group| {
             let value = threshold.value(group);
@@ -72,7 +76,9 @@ impl Tares {
     /// Judges the window as it stood when a delivery arrived `at`, however late this runs.
     pub(crate) async fn evaluate(&self, name: &str, at: Timestamp, bypass_cooldown: bool) -> Result<After> {
         let catalog = self.catalog().await?;
-        let Some(trigger) = catalog.find::<Trigger>(name).filter(|trigger| !trigger.paused) else { return Ok(After::Done) };
+        let Some(trigger) = catalog.find::<Trigger>(name).filter(|trigger| !trigger.paused) else {
+            return Ok(After::Done);
+        };
         let Rule::Threshold(threshold) = trigger.condition.rule() else { return Ok(After::Done) };
         // The deliveries of one second share a job. It also counts later ones, which may have committed first.
         let second = Timestamp::from_second(at.as_second()).unwrap_or(at);

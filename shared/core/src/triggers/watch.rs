@@ -30,7 +30,9 @@ pub(crate) fn next_check(rule: Rule, now: Timestamp) -> Timestamp {
 impl Tares {
     pub(crate) async fn watch(&self, name: &str, due: Timestamp) -> Result<After> {
         let catalog = self.catalog().await?;
-        let Some(trigger) = catalog.find::<Trigger>(name).filter(|trigger| !trigger.paused) else { return Ok(After::Done) };
+        let Some(trigger) = catalog.find::<Trigger>(name).filter(|trigger| !trigger.paused) else {
+            return Ok(After::Done);
+        };
         let (rule, now) = (trigger.condition.rule(), self.now());
         let firing = |entity, at, cooldown, why| Firing { entity, at, cooldown, why, depth: 1 };
         let firings = match rule {
@@ -42,7 +44,12 @@ impl Tares {
             Rule::Absent(silence) => {
                 let silent = |group: &Group| {
                     let why = format!("nothing has come since {:.0}, which is over {silence}", group.newest_time);
-                    firing(trigger.entity_of(group), group.newest_arrival + silence.duration(), trigger.cooldown.duration(), why)
+                    firing(
+                        trigger.entity_of(group),
+                        group.newest_arrival + silence.duration(),
+                        trigger.cooldown.duration(),
+                        why,
+                    )
                 };
                 let heard = self.heard_lately(trigger, silence, due).await?;
                 heard.iter().filter(|group| group.newest_arrival + silence.duration() <= now).map(silent).collect()

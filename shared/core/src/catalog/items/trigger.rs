@@ -175,7 +175,10 @@ impl TryFrom<String> for Predicate {
             let bound = text.trim().strip_prefix(sign)?.trim().parse::<f64>().ok()?;
             bound.is_finite().then_some(Self { op: *op, bound })
         };
-        SIGNS.iter().find_map(parse).ok_or_else(|| format!("`{text}` is not a comparison and a number, such as \"> 100\""))
+        SIGNS
+            .iter()
+            .find_map(parse)
+            .ok_or_else(|| format!("`{text}` is not a comparison and a number, such as \"> 100\""))
     }
 }
 

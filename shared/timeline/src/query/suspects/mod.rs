@@ -46,7 +46,7 @@ pub struct Suspects {
     pub complete: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize, ToSchema)]
 pub struct Suspect {
     pub value: String,
     /// 1 or more is a clear sign.
