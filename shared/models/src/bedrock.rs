@@ -29,7 +29,9 @@ pub fn encode(model: &str, request: &Request) -> serde_json::Result<Vec<u8>> {
             Side::Assistant(turn) => Json::Assistant { role: "assistant", content: serde_json::from_str(&turn.raw)? },
             Side::User { results, texts } => {
                 let results = results.iter().map(|result| {
-                    let content = [json!({"text": wire::or_nothing(&result.text)})];
+                    let text =
+                        if is_claude { wire::or_nothing(&result.text).into() } else { wire::marked_text(result) };
+                    let content = [json!({"text": text})];
                     let mut block = json!({"toolResult": {"toolUseId": result.call_id, "content": content}});
                     if result.is_error && is_claude {
                         block["toolResult"]["status"] = "error".into();

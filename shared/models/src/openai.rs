@@ -31,7 +31,9 @@ pub fn encode(model: &str, request: &Request) -> serde_json::Result<Vec<u8>> {
             Side::Assistant(turn) => messages.push(Json::Replayed(serde_json::from_str(&turn.raw)?)),
             Side::User { results, texts } => {
                 messages.extend(results.iter().map(|result| {
-                    Json::Built(json!({"role": "tool", "tool_call_id": result.call_id, "content": wire::or_nothing(&result.text)}))
+                    Json::Built(
+                        json!({"role": "tool", "tool_call_id": result.call_id, "content": wire::marked_text(result)}),
+                    )
                 }));
                 messages.extend(user_message(&texts));
             }

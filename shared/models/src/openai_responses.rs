@@ -32,7 +32,7 @@ pub fn encode(model: &str, request: &Request) -> serde_json::Result<Vec<u8>> {
             }
             Side::User { results, texts } => {
                 input.extend(results.iter().map(|result| {
-                    let output = wire::or_nothing(&result.text);
+                    let output = wire::marked_text(result);
                     Json::Built(json!({"type": "function_call_output", "call_id": result.call_id, "output": output}))
                 }));
                 input.extend(openai::user_message(&texts));

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
+use tares_base::text::TOOL_RESULT_CHARS;
 
 use crate::{Message, Request, Stop, ToolCall, ToolResult, ToolSpec, Turn, Usage};
 
@@ -13,6 +14,14 @@ pub const NOTHING: &str = "(nothing)";
 
 pub fn or_nothing(text: &str) -> &str {
     if text.trim().is_empty() { NOTHING } else { text }
+}
+
+/// A result for a format that has no flag for a failed call.
+pub fn marked_text(result: &ToolResult) -> String {
+    const MARK: &str = "Error: ";
+    let text = or_nothing(&result.text);
+    let has_room = || text.chars().count() + MARK.len() <= TOOL_RESULT_CHARS;
+    if result.is_error && has_room() { format!("{MARK}{text}") } else { text.to_owned() }
 }
 
 /// Bedrock refuses an empty description.

@@ -79,6 +79,19 @@ async fn every_format_carries_thinking_calls_results_and_usage() {
 }
 
 #[tokio::test]
+async fn every_format_says_that_a_call_failed() {
+    for format in Format::ALL {
+        let mut chat = Chat::new(format, Model::playing([Reply::call("read", json!({}))]).await);
+        chat.step().await;
+        let Some(Message::Results { results, .. }) = chat.request.messages.last_mut() else { unreachable!() };
+        results[0].is_error = true;
+        chat.step().await;
+        let sent = chat.model.last().request.body;
+        assert!([r#""is_error":true"#, r#""status":"error""#, "Error: seen"].iter().any(|mark| sent.contains(mark)));
+    }
+}
+
+#[tokio::test]
 async fn a_turn_is_replayed_byte_for_byte() {
     let content = r#"[ {"type":"thinking","thinking":"caf\u00e9","signature":"a\/b"},
         {"type":"tool_use","id":"t","name":"read","input":{"n":1.50,"big":123456789012345678901234}} ]"#;
