@@ -1,0 +1,81 @@
+//! Importing and exporting the catalog.
+
+use serde_json::json;
+use tares_testkit::unique;
+
+use crate::shop::*;
+
+async fn export(shop: &Shop) -> String {
+    let answer = shop.get("/api/catalog/export").await;
+    assert_eq!(answer.status, 200);
+    answer.text
+}
+
+#[tokio::test]
+async fn an_invalid_import_changes_nothing() {
+    let shop = Shop::open().await;
+    let before = export(&shop).await;
+    let valid_source = json!({"name": unique("new"), "connector": "webhook"});
+    let dangling = json!({"sources": [valid_source], "agents": [{"name": "a", "trigger": "missing"}]}).to_string();
+    for mode in ["replace", "merge"] {
+        for yaml in [&dangling, "sources: [", "just words", ""] {
+            shop.import(yaml, mode).await.refused();
+        }
+    }
+    assert_eq!(export(&shop).await, before);
+}
+
+#[tokio::test]
+async fn a_misspelt_key_is_named_with_its_place_and_the_nearest_valid_one() {
+    let shop = Shop::open().await;
+    let agent = shop.agent_with(json!({"tool_rules": [{"tool": "ops__*", "mdoe": "deny"}]}));
+    assert_holds(
+        shop.import(json!({"agents": [agent]}), "merge").await.refused(),
+        &["agents[0].tool_rules[0]", "mdoe", "`mode`"],
+    );
+    let source = json!({"name": "typo", "connector": "webhook", "config": {"text_templat": "{message}"}});
+    assert_holds(shop.post("/api/sources", source).await.refused(), &["text_templat", "`text_template`"]);
+}
+
+#[tokio::test]
+async fn an_export_imports_again_and_keeps_its_secrets() {
+    let shop = Shop::acting(json!({"tool_rules": [{"tool": "ops__status", "require": {"service": "{entity}"}}]})).await;
+    shop.set_server(json!({"auth_value": "Bearer open-sesame", "headers": {"X-MCP-Readonly": "true"}})).await;
+    shop.ops.set(|ops| ops.required_header = Some(("authorization", "Bearer open-sesame".into())));
+    let yaml = export(&shop).await;
+    shop.import(&yaml, "replace").await.ok();
+    assert_eq!(export(&shop).await, yaml);
+    shop.play([shop.call("status")]);
+    assert_eq!(statuses(&shop.run().await), ["ok"]);
+}
+
+#[tokio::test]
+async fn merge_keeps_what_replace_removes() {
+    let shop = Shop::open().await;
+    let name = unique("extra");
+    let catalog = json!({"sources": [{"name": name, "connector": "webhook"}]});
+    shop.import(&catalog, "merge").await.ok();
+    assert_holds(export(&shop).await, &[&name, &shop.agent]);
+    shop.import(&catalog, "replace").await.ok();
+    assert_lacks(export(&shop).await, &[&shop.agent]);
+}
+
+#[tokio::test]
+async fn edits_that_race_are_all_kept() {
+    let shop = Shop::open().await;
+    let names = ["a", "b", "c", "d"].map(unique);
+    futures::future::join_all(
+        names.iter().map(|name| shop.set("sources", json!({"name": name, "connector": "webhook"}))),
+    )
+    .await;
+    assert_holds(export(&shop).await, &names.each_ref().map(String::as_str));
+}
+
+#[tokio::test]
+async fn an_item_in_use_cannot_be_deleted() {
+    let shop = Shop::acting(json!({})).await;
+    assert_holds(shop.delete("/api/mcp-servers/ops").await.refused(), &[&shop.agent]);
+    shop.delete(&format!("/api/agents/{}", shop.agent)).await.ok();
+    shop.delete("/api/mcp-servers/ops").await.ok();
+    assert_eq!(shop.get("/api/mcp-servers/ops").await.status, 404);
+}

@@ -1,0 +1,21 @@
+//! Tares from outside, over HTTP.
+//!
+//! Each test starts its own `tares up`. With `TARES_TEST_URL` and `TARES_TEST_KEY` set, all but those in `local` and
+//! `peers` take turns on that deployment instead, and replace its catalog.
+
+mod alerts;
+mod approvals;
+mod audit;
+mod catalog;
+mod conclusions;
+mod ingest;
+mod keys;
+mod local;
+mod mcp_servers;
+mod models;
+mod peers;
+mod promises;
+mod redaction;
+mod rules;
+mod shop;
+mod switches;
