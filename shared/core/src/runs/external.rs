@@ -102,7 +102,7 @@ impl Driver<'_> {
         tracing::info!(tool = self.journal.state.calls[index].tool, ?status, "external call");
         let answer = Arc::new(Answer::new(status, catalog.redactor().redact(&text)));
         // The answer exists only here, and losing it would turn a known outcome into an unknown one.
-        let mut attempt = 1;
+        let mut attempt = 0;
         loop {
             match self.settle(index, answer.clone()).await {
                 Err(Halt::Raced) => {}
