@@ -39,4 +39,4 @@ bench-aws: ## Measure each function's zip size, memory and start-up
 	$(INFRA_PYTHON) tests/aws/startup.py $(INFRA_TARGET)/lambda
 
 bill: ## Work out the monthly AWS bill from counted requests
-	cargo run --release -p tares-aws-tests --example bill
+	cargo run -p tares-aws-tests --example bill

@@ -73,15 +73,15 @@ Globals:
     Architectures: [!Ref Architecture]
     # Just inside API Gateway's 30 seconds.
     Timeout: 29
+    # Lambda's own lines for each invocation would cost more than the invocation, and could feed a log subscription.
+    LoggingConfig: {LogFormat: JSON, SystemLogLevel: WARN}
     Environment:
       Variables:
         TARES_STACK: !Ref AWS::StackName
         TARES_TABLE: !Ref Table
         TARES_BUCKET: !Ref DataBucket
         TARES_QUEUE_URL: !Ref JobQueue
-        TARES_ADMIN_KEY_SECRET: !GetAtt AdminKey.Id
         TARES_BEDROCK_MODEL: !Ref BedrockModel
-        TARES_PUBLIC_URL: !Sub https://${Distribution.DomainName}
 
 Resources:
   # Data
@@ -150,6 +150,7 @@ Resources:
       MemorySize: 512
       Role: !GetAtt IngestRole.Arn
       LoggingConfig: {LogGroup: !Ref IngestLogs}
+      Environment: {Variables: {TARES_ADMIN_KEY_SECRET: !GetAtt AdminKey.Id}}
       DeadLetterQueue: {Type: SQS, TargetArn: !GetAtt DeadLetterQueue.Arn}
 
   SettingsApiFunction:
@@ -162,6 +163,7 @@ Resources:
       MemorySize: 1769
       Role: !GetAtt SettingsApiRole.Arn
       LoggingConfig: {LogGroup: !Ref SettingsApiLogs}
+      Environment: {Variables: {TARES_ADMIN_KEY_SECRET: !GetAtt AdminKey.Id}}
 
   McpTestFunction:
     Type: AWS::Serverless::Function
@@ -172,6 +174,7 @@ Resources:
       MemorySize: 512
       Role: !GetAtt McpTestRole.Arn
       LoggingConfig: {LogGroup: !Ref McpTestLogs}
+      Environment: {Variables: {TARES_ADMIN_KEY_SECRET: !GetAtt AdminKey.Id}}
       VpcConfig: !If [InVpc, {SubnetIds: !Ref SubnetIds, SecurityGroupIds: !Ref SecurityGroupIds}, !Ref AWS::NoValue]
 
   AgentRunFunction:
@@ -259,6 +262,10 @@ Resources:
           - Effect: Allow
             Action: [s3:GetObject, s3:PutObject]
             Resource: !Sub ${DataBucket.Arn}/*
+          # The document of a change that lost a race.
+          - Effect: Allow
+            Action: s3:DeleteObject
+            Resource: !Sub ${DataBucket.Arn}/catalog/*
           # Without it, S3 answers 403 for a missing blob.
           - Effect: Allow
             Action: s3:ListBucket
@@ -401,6 +408,9 @@ Resources:
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: !GetAtt SchedulerLogs.Arn
+              - Effect: Allow
+                Action: s3:GetObject
+                Resource: !Sub ${DataBucket.Arn}/catalog/*
 
   # API
 
@@ -784,13 +794,13 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
-  FailedJobsAlarm:
+  ErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmName: !Sub ${AWS::StackName}-failed-jobs
-      AlarmDescription: Jobs keep failing. The cause is in agent-run's log.
+      AlarmName: !Sub ${AWS::StackName}-errors
+      AlarmDescription: Tares keeps logging errors, such as jobs that fail.
       Namespace: Tares
-      MetricName: FailedJobs
+      MetricName: Errors
       Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
       Statistic: Sum
       Period: 300
@@ -800,19 +810,19 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
 
-  NoTicksAlarm:
+  OverdueJobsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmName: !Sub ${AWS::StackName}-no-ticks
-      AlarmDescription: The scheduler is not finishing its ticks, so overdue jobs are not woken.
+      AlarmName: !Sub ${AWS::StackName}-overdue-jobs
+      AlarmDescription: Jobs are more than five minutes late, or the scheduler has stopped.
       Namespace: Tares
-      MetricName: Ticks
+      MetricName: OverdueSeconds
       Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
-      Statistic: Sum
+      Statistic: Maximum
       Period: 300
       EvaluationPeriods: 2
-      ComparisonOperator: LessThanThreshold
-      Threshold: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 300
       TreatMissingData: breaching
       AlarmActions: [!Ref AlarmTopic]
 

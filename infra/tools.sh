@@ -8,6 +8,7 @@ for tool in "$@"; do
     sam) packages="aws-sam-cli==1.170.0" ;;
     ministack) packages="ministack==1.5.33 aws-sam-translator boto3==1.43.106" ;;
     cargo-lambda) packages="cargo-lambda==1.9.2 ziglang==0.17.1" ;;
+    peer) packages="tares==1.51.1" ;;
     *) echo "unknown tool: $tool" >&2; exit 2 ;;
   esac
   venv=$cache/$tool

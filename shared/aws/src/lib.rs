@@ -6,7 +6,7 @@ mod s3;
 mod secrets;
 mod sqs;
 
-pub use account::Account;
+pub use account::{Account, optional, required};
 pub use dynamo::DynamoTable;
 pub use s3::S3Blobs;
 pub use secrets::ManagedSecrets;

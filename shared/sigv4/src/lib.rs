@@ -58,19 +58,20 @@ impl Signer for AmbientSigner {
     }
 
     async fn sign(&self, request: &mut http::Request<Vec<u8>>, region: &str) -> Result<(), String> {
-        add_signature(request, self.credentials(region).await?, region, SystemTime::now())
+        add_signature(request, self.credentials(region).await?, "bedrock", region, SystemTime::now())
             .map_err(|error| format!("cannot sign the request to Bedrock: {error}"))
     }
 }
 
-fn add_signature(
+pub fn add_signature(
     request: &mut http::Request<Vec<u8>>,
     credentials: Credentials,
+    service: &str,
     region: &str,
     time: SystemTime,
 ) -> Result<(), Box<dyn std::error::Error>> {
     let identity = credentials.into();
-    let params = v4::SigningParams::builder().identity(&identity).region(region).name("bedrock").time(time);
+    let params = v4::SigningParams::builder().identity(&identity).region(region).name(service).time(time);
     let params = params.settings(SigningSettings::default()).build()?.into();
     let headers = request.headers().iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
     let body = SignableBody::Bytes(request.body());
@@ -94,7 +95,7 @@ mod tests {
                 .unwrap();
         let credentials = Credentials::new("key", "secret", Some("token".into()), None, "test");
         let time = SystemTime::UNIX_EPOCH + Duration::from_secs(1_798_761_600);
-        add_signature(&mut request, credentials, "eu-west-1", time).unwrap();
+        add_signature(&mut request, credentials, "bedrock", "eu-west-1", time).unwrap();
         assert_eq!(request.headers()["x-amz-security-token"], "token");
         assert_eq!(
             request.headers()["authorization"],

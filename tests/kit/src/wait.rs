@@ -34,7 +34,7 @@ impl Latch {
         self.0.send_replace(true);
     }
 
-    pub(crate) async fn opened(&self) {
+    pub async fn opened(&self) {
         self.0.subscribe().wait_for(|is_open| *is_open).await.expect("the latch holds its own sender");
     }
 }

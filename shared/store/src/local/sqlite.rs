@@ -126,3 +126,23 @@ fn decode(partition: &str, row: &rusqlite::Row<'_>) -> rusqlite::Result<Row> {
         value: Bytes::from(row.get::<_, Vec<u8>>(2)?),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_full_disk_refuses_a_commit_whole_and_takes_the_next_that_fits() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut table = SqliteTable::open(file.path(), Clock::system()).unwrap();
+        let cramped = connect(file.path(), "PRAGMA max_page_count = 20").unwrap();
+        table.writer = Writer::start(cramped, Clock::system()).unwrap();
+        let put = |sort: &str, bytes| Write::put(Key::new("p", sort), vec![0; bytes]);
+
+        let refused = table.commit(vec![put("small", 1), put("large", 300_000)]).await;
+        assert!(matches!(refused, Err(StoreError::Unavailable(cause)) if cause.contains("full")));
+        table.commit(vec![put("next", 1)]).await.unwrap();
+        let rows = table.range(&Range::of("p")).await.unwrap();
+        assert_eq!(rows.iter().map(|row| row.key.sort.as_str()).collect::<Vec<_>>(), ["next"]);
+    }
+}
