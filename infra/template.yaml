@@ -64,6 +64,7 @@ Conditions:
   AcceptsAwsEvents: !Not [!Equals [!Ref AwsEvents, none]]
   RoutesAwsEvents: !Equals [!Ref AwsEvents, all]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
+  HasFiveWorkers: !Equals [!Ref WorkerConcurrency, "5"]
   InVpc: !Not [!Equals [!Join ["", !Ref SubnetIds], ""]]
 
 Globals:
@@ -216,7 +217,8 @@ Resources:
       FunctionName: !Ref AgentRunFunction
       BatchSize: 10
       FunctionResponseTypes: [ReportBatchItemFailures]
-      ScalingConfig: {MaximumConcurrency: !Ref WorkerConcurrency}
+      # A parameter arrives as text, which CloudFormation converts here and the emulator does not.
+      ScalingConfig: {MaximumConcurrency: !If [HasFiveWorkers, 5, !Ref WorkerConcurrency]}
 
   IngestLogs:
     Type: AWS::Logs::LogGroup

@@ -7,7 +7,7 @@ use flate2::write::GzEncoder;
 use jiff::Timestamp;
 use reqwest::Method;
 use serde_json::{Value, json};
-use tares_testkit::{Answer, eventually, unique};
+use tares_testkit::{Answer, eventually, text, unique};
 
 use crate::emulator::{Stack, call};
 
@@ -47,10 +47,26 @@ fn log_delivery(function: &str, line: &str) -> Value {
     json!({"awslogs": {"data": base64::prelude::BASE64_STANDARD.encode(gzip.finish().unwrap())}})
 }
 
-async fn route_alarm(name: &str, service: &str) {
-    let detail = alarm_detail(name, service).to_string();
-    let entry = json!({"Source": "aws.cloudwatch", "DetailType": "CloudWatch Alarm State Change", "Detail": detail});
-    assert_eq!(call("events", "AWSEvents.PutEvents", json!({"Entries": [entry]})).await["FailedEntryCount"], 0);
+/// Only AWS can put its own events on the bus, so this asks the deployed rule whether it matches, and where to.
+async fn route_alarm(tares: &Stack, name: &str, service: &str) {
+    let event = json!({
+        "id": unique("id"),
+        "account": "000000000000",
+        "region": "us-east-1",
+        "time": Timestamp::now(),
+        "resources": [],
+        "source": "aws.cloudwatch",
+        "detail-type": "CloudWatch Alarm State Change",
+        "detail": alarm_detail(name, service),
+    });
+    let rule = tares.resource("AwsEventsRule");
+    let pattern = &call("events", "AWSEvents.DescribeRule", json!({"Name": rule})).await["EventPattern"];
+    let trial = json!({"EventPattern": pattern, "Event": event.to_string()});
+    if call("events", "AWSEvents.TestEventPattern", trial).await["Result"] == true {
+        let targets = call("events", "AWSEvents.ListTargetsByRule", json!({"Rule": rule})).await;
+        assert!(text(&targets["Targets"][0]["Arn"]).ends_with(tares.resource("IngestFunction")));
+        tares.invoke("IngestFunction", event).await;
+    }
 }
 
 #[tokio::test]
@@ -87,8 +103,8 @@ async fn one_parameter_routes_an_alarm_to_a_run() {
         "agents": [{"name": agent, "trigger": "alarms", "enabled": true, "prompt": "Explain the alarm."}],
     });
     tares.import(catalog, "merge").await.ok();
-    route_alarm("TargetTracking-service/AlarmLow", &service).await;
-    route_alarm("cpu", &service).await;
+    route_alarm(&tares, "TargetTracking-service/AlarmLow", &service).await;
+    route_alarm(&tares, "cpu", &service).await;
 
     let run = eventually(async || {
         let runs = tares.runs(&agent).await;

@@ -28,7 +28,7 @@ impl Run {
         let catalog = json!({
             "providers": [{"name": "stub", "kind": format.kind(), "base_url": model.url(), "api_key": api_key, "model": "m"}],
             "mcp_servers": [{"name": "ops", "url": mcp.url()}],
-            "agents": [{"name": agent, "prompt": "Fix it.", "provider": "stub", "mcp_servers": ["ops"], "max_rounds": 20}],
+            "agents": [{"name": agent, "enabled": true, "provider": "stub", "mcp_servers": ["ops"], "max_rounds": 20}],
         });
         tares.import(catalog, "merge").await.ok();
         let run = tares.post("/api/runs", json!({"agent": agent, "entity": {"service": "shop"}})).await.ok();
