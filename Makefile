@@ -1,17 +1,23 @@
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help test lint quick
+.PHONY: help test lint quick test-simulation simulate
 
 include $(wildcard */*.mk tests/*/*.mk)
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 16
 
-test: lint quick ## Everything that CI runs; installs what it needs
+test: lint quick test-simulation test-peers ## Everything that CI runs; installs what it needs
 
 lint: ## rustfmt, and clippy with warnings denied
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+
+test-simulation:
+	SCHEDULES=300 cargo test --workspace --locked --test simulation -- --include-ignored
+
+simulate: ## 100,000 seeded schedules of crashes, duplicates, lost replies and stalls
+	SCHEDULES=100000 cargo test --release -p tares-core --test simulation random -- --nocapture
 
 quick: ## The inner loop: unit, property and black-box tests
 	cargo test --workspace --locked

@@ -73,6 +73,15 @@ fn is_firing(line: &Line) -> bool {
     line.labels.get("status").map_or(line.kind == Kind::Alert, |status| status == "firing")
 }
 
+/// With no history to compare, a line counts as new.
+fn is_new(line: &Line) -> bool {
+    line.trend == Trend::New || (line.trend == Trend::Steady && line.before == 0)
+}
+
+fn has_label(line: &Line, name: &str, value: &str) -> bool {
+    line.labels.get(name).is_some_and(|known| known == value)
+}
+
 fn has_server_status(line: &Line) -> bool {
     line.labels.iter().any(|(name, value)| name.contains("status") && value.len() == 3 && value.starts_with('5'))
 }
@@ -90,23 +99,30 @@ struct Signs<'a> {
 
 impl<'a> Signs<'a> {
     fn of(lines: &'a [Line]) -> Self {
-        let sent = || lines.iter().filter(|line| !line.source.contains('/'));
+        // What ended before a verified recovery belongs to an earlier incident: its deploy has been dealt with.
+        let recovered =
+            lines.iter().filter(|line| has_label(line, "verification", "recovered")).map(|line| line.last).max();
+        let sent = || lines.iter().filter(|line| !line.source.contains('/') && Some(line.last) > recovered);
+        let has_resolved = |alert: &Line| {
+            let is_same = |other: &&Line| other.labels.get("alertname") == alert.labels.get("alertname");
+            sent().filter(is_same).any(|other| has_label(other, "status", "resolved") && other.last > alert.last)
+        };
         let happenings = || sent().filter(|line| matches!(line.kind, Kind::Log | Kind::Metric) && !is_firing(line));
         let is_bad = |line: &Line| {
             line.error || [&LOOPING, &CRASH, &SLOW_QUERY].iter().any(|pattern| pattern.is_match(&line.text))
         };
         let rises = |line: &&Line| {
             line.trend == Trend::Shifted
-                || (matches!(line.trend, Trend::New | Trend::Surging) && is_bad(line) && line.kind == Kind::Log)
+                || ((is_new(line) || line.trend == Trend::Surging) && is_bad(line) && line.kind == Kind::Log)
         };
         Self {
-            alerts: sent().filter(|line| is_firing(line)).collect(),
+            alerts: sent().filter(|line| is_firing(line) && !has_resolved(line)).collect(),
             rising: happenings()
                 .filter(rises)
                 .sorted_by_key(|line| std::cmp::Reverse((line.error, line.count)))
                 .collect(),
             steady_errors: happenings()
-                .filter(|line| line.trend == Trend::Steady && line.kind == Kind::Log && is_bad(line))
+                .filter(|line| line.trend == Trend::Steady && !is_new(line) && line.kind == Kind::Log && is_bad(line))
                 .collect(),
             stopped: happenings().filter(|line| line.trend == Trend::Stopped && !line.error).collect(),
             changes: sent().filter(|line| line.kind == Kind::Change).sorted_by_key(|line| line.last).collect(),
@@ -115,8 +131,7 @@ impl<'a> Signs<'a> {
 
     /// The last change before the trouble began. One that came later cannot have caused it.
     fn change_before(&self) -> Option<&'a Line> {
-        let new =
-            self.rising.iter().filter(|line| line.trend == Trend::New).max_by_key(|line| (line.error, line.count));
+        let new = self.rising.iter().filter(|line| is_new(line)).max_by_key(|line| (line.error, line.count));
         let onset = new.map(|line| line.first).or_else(|| self.alerts.iter().map(|line| line.first).min());
         self.changes.iter().rfind(|change| onset.is_none_or(|onset| change.first <= onset)).copied()
     }
@@ -216,5 +231,77 @@ pub(super) fn conclude(origin: &Origin, opening: &Opening) -> Conclusion {
         rule_based: true,
         shortfall: None,
         calls: Vec::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use super::*;
+
+    fn line(second: i64, kind: Kind, trend: Trend, text: &str, labels: &[(&str, &str)]) -> Line {
+        let at = Timestamp::from_second(second).unwrap();
+        Line {
+            id: second.to_string(),
+            source: if kind == Kind::Note { "actions/Shop" } else { "app" }.to_owned(),
+            kind,
+            first: at,
+            last: at,
+            count: 9,
+            before: if trend == Trend::New { 0 } else { 9 },
+            text: text.to_owned(),
+            labels: labels.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect(),
+            error: kind == Kind::Log,
+            trend,
+        }
+    }
+
+    fn error(second: i64, text: &str) -> Line {
+        line(second, Kind::Log, Trend::New, text, &[])
+    }
+
+    fn change(second: i64, text: &str) -> Line {
+        line(second, Kind::Change, Trend::Steady, text, &[])
+    }
+
+    fn incident(lines: &[Line]) -> Option<Incident> {
+        let signs = Signs::of(lines);
+        signs.incident(&[&signs.alerts[..], &signs.rising].concat())
+    }
+
+    #[test]
+    fn each_kind_of_incident_is_known_by_its_words() {
+        for (text, expected) in [
+            ("Back-off restarting failed container", Some(Incident::CrashLoop)),
+            ("process exited with code 137", Some(Incident::CrashLoop)),
+            ("canceling statement due to statement timeout", Some(Incident::SlowQueries)),
+            ("GET /orders/7 503 in 4ms", Some(Incident::ServerErrors)),
+            ("process exited with code 0", None),
+            ("could not charge 503 cards", None),
+        ] {
+            assert_eq!(incident(&[error(1, text)]), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_deploy_is_blamed_only_for_what_began_after_it() {
+        assert_eq!(incident(&[change(1, "deploy v2"), error(2, "HTTP 500")]), Some(Incident::FailedDeploy));
+        assert_eq!(incident(&[error(1, "HTTP 500"), change(2, "deploy v2")]), Some(Incident::ServerErrors));
+        assert_eq!(incident(&[change(1, "deploy v2"), line(2, Kind::Log, Trend::Steady, "HTTP 500", &[])]), None);
+    }
+
+    #[test]
+    fn an_incident_that_is_over_does_not_explain_the_next() {
+        let recovered = line(2, Kind::Note, Trend::Steady, "", &[("verification", "recovered")]);
+        assert_eq!(
+            incident(&[change(1, "deploy v2 failed"), recovered, error(3, "HTTP 500")]),
+            Some(Incident::ServerErrors)
+        );
+        let alert = |second, status| {
+            line(second, Kind::Alert, Trend::Steady, "", &[("alertname", "CrashLoop"), ("status", status)])
+        };
+        assert_eq!(incident(&[alert(1, "firing")]), Some(Incident::CrashLoop));
+        assert_eq!(incident(&[alert(1, "firing"), alert(2, "resolved")]), None);
     }
 }

@@ -1,7 +1,7 @@
 //! Drives the real engine through crashes, duplicate jobs, lost replies and stalls, under a seeded scheduler, and checks
 //! the invariants against what the MCP server received.
 //!
-//! `SCHEDULES=100000 cargo test --release -p tares-core --test simulation random -- --nocapture` is the long run.
+//! `make simulate` is the long run.
 
 mod invariants;
 mod peers;
@@ -13,6 +13,7 @@ use scheduler::simulate;
 use world::{Fault, Plan, Sabotage, Tally};
 
 #[tokio::test]
+#[ignore = "too slow for the inner loop; `make test` runs it"]
 async fn a_fault_at_any_one_boundary_breaks_nothing() {
     let calm = simulate(0, Plan::Calm, None).await.unwrap();
     assert!(calm.boundaries > 50 && calm.calls_received >= 3, "{calm:?}");
@@ -27,7 +28,7 @@ async fn a_fault_at_any_one_boundary_breaks_nothing() {
 
 #[tokio::test]
 async fn random_faults_break_nothing() {
-    let schedules = std::env::var("SCHEDULES").map_or(100, |count| count.parse().unwrap());
+    let schedules = std::env::var("SCHEDULES").map_or(25, |count| count.parse().unwrap());
     let mut total = Tally::default();
     for seed in 1..=schedules {
         total += simulate(seed, Plan::Random, None).await.unwrap_or_else(|broken| panic!("seed {seed}: {broken}"));

@@ -49,6 +49,8 @@ pub struct Line {
     pub last: Timestamp,
     /// 0 for a pattern that stopped before the window.
     pub count: u64,
+    /// Its count in the baseline before the window.
+    pub before: u64,
     /// A real example, or a metric's summary.
     pub text: String,
     /// Those that all of its events share.

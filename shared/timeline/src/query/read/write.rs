@@ -132,7 +132,22 @@ impl Draft<'_> {
         _ = writeln!(written, " | {text}");
         let (first, last) = (timestamp(first), timestamp(cohort.last.time));
         let (id, source, error) = (format!("{id:08x}"), self.source.to_owned(), shape.severity == Severity::Error);
-        (Line { id, source, kind: shape.kind, first, last, count, text, labels, error, trend: *trend }, written)
+        (
+            Line {
+                id,
+                source,
+                kind: shape.kind,
+                first,
+                last,
+                count,
+                before: cohort.before(),
+                text,
+                labels,
+                error,
+                trend: *trend,
+            },
+            written,
+        )
     }
 
     fn write_facts(&self, out: &mut String) {
