@@ -22,6 +22,7 @@ mod redact;
 pub mod runs;
 pub mod servers;
 pub mod source_health;
+pub mod starters;
 pub mod triggers;
 
 use std::sync::Arc;

@@ -10,6 +10,7 @@ mod items;
 mod keys;
 pub(crate) mod probes;
 mod runs;
+mod starters;
 
 use tares_core::Tares;
 use utoipa_axum::router::OpenApiRouter;
@@ -26,6 +27,7 @@ pub(crate) fn settings() -> Routes {
         items::routes,
         keys::routes,
         runs::routes,
+        starters::routes,
     ]
     .into_iter()
     .fold(Routes::new(), |all, routes| all.merge(routes()))

@@ -1,0 +1,252 @@
+//! Ready-made agents for the commonest incidents, as catalog YAML. None has an MCP server, so all are read-only.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::catalog::{Address, Agent, Catalog, DEFAULT_PROJECT, Item, Project, Source, Trigger};
+use crate::{Caller, Result, Tares};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Starter {
+    pub name: String,
+    pub title: String,
+    pub description: String,
+    /// The project has its agent already. Importing it again resets the agent, the trigger and the skill.
+    pub installed: bool,
+    /// To import in merge mode. It watches the project's sources, and adds only those that are missing.
+    pub yaml: String,
+}
+
+/// A kind of event that starters watch.
+struct Feed {
+    /// The name and connector of the source that is added if the project has none of `served_by`.
+    name: &'static str,
+    connector: &'static str,
+    served_by: &'static [&'static str],
+    comment: &'static str,
+}
+
+const LOGS: Feed = Feed {
+    name: "logs",
+    connector: "webhook",
+    served_by: &["webhook", "otlp", "loki", "docker_logs", "kubernetes", "postgres", "aws", "vercel"],
+    comment: "JSON or lines of text, with a `service` on each",
+};
+const ALERTS: Feed = Feed {
+    name: "alerts",
+    connector: "alertmanager",
+    served_by: &["alertmanager", "grafana", "prometheus_alerts", "pagerduty", "datadog", "sentry", "aws"],
+    comment: "Alertmanager's webhook",
+};
+const DEPLOYS: Feed = Feed {
+    name: "deploys",
+    connector: "webhook",
+    served_by: &["webhook", "github", "vercel", "kubernetes", "aws"],
+    comment: "One event from your pipeline for each deploy",
+};
+
+struct Recipe {
+    name: &'static str,
+    title: &'static str,
+    description: &'static str,
+    feeds: &'static [Feed],
+    filters: &'static [&'static str],
+    predicate: &'static str,
+    /// The built-in triage's name for the incident, so that `on_verdict` works with a model or without.
+    verdict: &'static str,
+    when: &'static str,
+    runbook: &'static str,
+}
+
+const RECIPES: [Recipe; 4] = [
+    Recipe {
+        name: "crash-loop",
+        title: "Crash loops",
+        description: "Finds why a service keeps exiting, when an alert or a log line reports a crash loop.",
+        feeds: &[ALERTS, LOGS],
+        filters: &["{field: text, op: contains, value: crash}", "{field: text, op: contains, value: loop}"],
+        predicate: "> 0",
+        verdict: "crash_loop",
+        when: "a process keeps exiting and being restarted",
+        runbook: include_str!("starters/crash-loop.md"),
+    },
+    Recipe {
+        name: "slow-queries",
+        title: "Slow queries",
+        description: "Finds the statement or the lock to blame, when an alert or a log line reports slow queries.",
+        feeds: &[ALERTS, LOGS],
+        filters: &["{field: text, op: contains, value: slow}", "{field: text, op: contains, value: quer}"],
+        predicate: "> 0",
+        verdict: "slow_queries",
+        when: "database queries are slower than before, or are waiting on locks",
+        runbook: include_str!("starters/slow-queries.md"),
+    },
+    Recipe {
+        name: "failed-deploy",
+        title: "Failed deploys",
+        description: "Says whether users are affected and whether to roll back, when a deploy is reported as failed.",
+        feeds: &[DEPLOYS, ALERTS],
+        filters: &["{field: text, op: contains, value: deploy}", "{field: text, op: contains, value: fail}"],
+        predicate: "> 0",
+        verdict: "failed_deploy",
+        when: "a deploy did not complete, or errors began with it",
+        runbook: include_str!("starters/failed-deploy.md"),
+    },
+    Recipe {
+        name: "server-errors",
+        title: "5xx errors",
+        description: "Follows errors to the service at fault, when one logs ten 5xx responses in five minutes.",
+        feeds: &[LOGS],
+        filters: &["{field: status, op: gte, value: 500}", "{field: status, op: lt, value: 600}"],
+        predicate: ">= 10",
+        verdict: "server_errors",
+        when: "requests are failing with a 5xx status",
+        runbook: include_str!("starters/server-errors.md"),
+    },
+];
+
+/// Text as a YAML scalar. JSON is YAML.
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+/// Writes recipes for one project of one catalog.
+struct Writer<'a> {
+    catalog: &'a Catalog,
+    project: &'a str,
+}
+
+impl Writer<'_> {
+    /// `base`, numbered if need be: the names of sources, triggers and agents are unique across projects.
+    fn free_name<T: Item>(&self, base: &str, may_replace: impl Fn(&T) -> bool) -> String {
+        let mut names = [base.to_owned()].into_iter().chain((2..).map(|number| format!("{base}-{number}")));
+        names.find(|name| self.catalog.find(name).is_none_or(&may_replace)).unwrap_or_default()
+    }
+
+    fn agent_name(&self, recipe: &Recipe) -> String {
+        self.free_name(recipe.name, |agent: &Agent| agent.project == self.project)
+    }
+
+    fn trigger_name(&self, recipe: &Recipe) -> String {
+        self.free_name(recipe.name, |trigger: &Trigger| trigger.project == self.project)
+    }
+
+    /// The project's own sources for `feed`, or else the name of the one to add.
+    fn sources_for(&self, feed: &Feed) -> Vec<String> {
+        let serves = |source: &&Source| {
+            source.is_in(&[self.project.to_owned()]) && feed.served_by.contains(&source.connector.name())
+        };
+        let own = self.catalog.sources.iter().filter(serves).map(|source| source.name.clone()).collect_vec();
+        if own.is_empty() { vec![self.free_name::<Source>(feed.name, |_| false)] } else { own }
+    }
+
+    fn missing_source(&self, feed: &Feed) -> Option<String> {
+        let name = self.sources_for(feed).pop().filter(|name| self.catalog.find::<Source>(name).is_none())?;
+        let (Feed { connector, comment, .. }, project) = (feed, quoted(self.project));
+        Some(format!(
+            "  # {comment}: POST /ingest/{name}
+  - name: {name}
+    connector: {connector}
+    projects: [{project}]
+"
+        ))
+    }
+
+    fn trigger(&self, recipe: &Recipe) -> String {
+        let (name, project, predicate) = (self.trigger_name(recipe), quoted(self.project), recipe.predicate);
+        let sources = recipe.feeds.iter().flat_map(|feed| self.sources_for(feed)).unique();
+        let sources = sources.map(|name| quoted(&name)).join(", ");
+        let filters = recipe.filters.iter().map(|filter| format!("      - {filter}")).join("\n");
+        format!(
+            "  - name: {name}
+    project: {project}
+    sources: [{sources}]
+    filters:
+{filters}
+    condition: {{aggregate: count, predicate: \"{predicate}\", window: 5m}}
+    emit: {{context_window: 30m}}
+    cooldown: 30m
+"
+        )
+    }
+
+    fn agent(&self, recipe: &Recipe) -> String {
+        let (name, trigger, project) = (self.agent_name(recipe), self.trigger_name(recipe), quoted(self.project));
+        let Recipe { name: skill, description, .. } = recipe;
+        let verdicts =
+            RECIPES.iter().map(|each| format!("      - verdict: {}\n        when: {}", each.verdict, each.when));
+        let verdicts = verdicts.format("\n");
+        format!(
+            "  # {description}
+  - name: {name}
+    project: {project}
+    trigger: {trigger}
+    enabled: true
+    max_rounds: 10
+    prompt: >-
+      Load the skill `{skill}` and follow it. Say what broke, since when and why, cite the lines that show it, and give
+      one next step. If the evidence does not show the cause, say what is missing. If nothing is wrong, conclude no_op.
+    verdicts:
+{verdicts}
+"
+        )
+    }
+
+    fn skill(&self, Recipe { name, when, runbook, .. }: &Recipe) -> String {
+        let project = quoted(self.project);
+        let body = runbook.lines().map(|line| format!("      {line}").trim_end().to_owned()).join("\n");
+        format!(
+            "  - name: {name}
+    project: {project}
+    description: The runbook for when {when}.
+    body: |
+{body}
+"
+        )
+    }
+
+    fn yaml(&self, recipes: &[Recipe]) -> String {
+        let feeds = recipes.iter().flat_map(|recipe| recipe.feeds).unique_by(|feed| feed.name);
+        let each = |write: fn(&Self, &Recipe) -> String| recipes.iter().map(|recipe| write(self, recipe)).join("\n");
+        let sections = [
+            ("Where events come from.", Source::SECTION, feeds.filter_map(|feed| self.missing_source(feed)).join("\n")),
+            (
+                "When to wake an agent. Each service fires, and cools down, apart.",
+                Trigger::SECTION,
+                each(Self::trigger),
+            ),
+            (
+                "These only read. To let one act, give it `mcp_servers` and `tool_rules`.",
+                Agent::SECTION,
+                each(Self::agent),
+            ),
+            ("Runbooks that agents load when they need them. Add what your team knows.", "skills", each(Self::skill)),
+        ];
+        let filled = sections.iter().filter(|(_, _, items)| !items.is_empty());
+        filled.map(|(comment, section, items)| format!("# {comment}\n{section}:\n{items}")).join("\n")
+    }
+}
+
+/// All the starters as one commented catalog, for a deployment that has none yet.
+pub fn catalog() -> String {
+    Writer { catalog: &Catalog::default(), project: DEFAULT_PROJECT }.yaml(&RECIPES)
+}
+
+impl Tares {
+    /// The starters as they would fit into `project` today.
+    pub async fn starters(&self, caller: &Caller, project: Option<String>) -> Result<Vec<Starter>> {
+        let name = project.or_else(|| caller.project.clone()).unwrap_or_else(|| DEFAULT_PROJECT.to_owned());
+        let project = self.get::<Project>(caller, &Address { name, ..Address::default() }).await?.item.name;
+        let catalog = self.catalog().await?;
+        let writer = Writer { catalog: &catalog, project: &project };
+        let starter = |recipe: &Recipe| Starter {
+            name: recipe.name.to_owned(),
+            title: recipe.title.to_owned(),
+            description: recipe.description.to_owned(),
+            installed: catalog.find::<Agent>(&writer.agent_name(recipe)).is_some(),
+            yaml: writer.yaml(std::slice::from_ref(recipe)),
+        };
+        Ok(RECIPES.iter().map(starter).collect())
+    }
+}
