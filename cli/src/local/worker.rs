@@ -12,8 +12,8 @@ use tokio::task::{Id, JoinError, JoinSet};
 const SWEEP_EVERY: Duration = Duration::from_secs(15);
 /// Nothing here ends an invocation, so this only has to exceed any one step.
 const JOB_TIME: Duration = Duration::from_secs(3_600);
-/// How many jobs run at once. Runs have a lane of their own, so that slow models never hold up triggers.
-const LANE_WIDTHS: [usize; 2] = [16, 32];
+/// How many jobs run at once. Runs and notifications each have a lane, so that a slow peer holds up nothing else.
+const LANE_WIDTHS: [usize; 3] = [16, 32, 256];
 
 #[derive(Default)]
 struct Lane {
@@ -24,7 +24,7 @@ struct Lane {
 pub struct Worker {
     tares: Tares,
     wakeups: UnboundedReceiver<String>,
-    lanes: [Lane; 2],
+    lanes: [Lane; 3],
     /// Every job that is in a lane, waiting or running.
     known: HashSet<String>,
     /// Those among them that were woken again after they started.
@@ -34,7 +34,7 @@ pub struct Worker {
 }
 
 fn lane_of(job: &str) -> usize {
-    usize::from(Tares::is_long_job(job))
+    if Tares::is_notification(job) { 2 } else { usize::from(Tares::is_long_job(job)) }
 }
 
 impl Worker {

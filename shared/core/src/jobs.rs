@@ -12,6 +12,7 @@ use tares_store::{Condition, Key, Range, Record, StoreError, Stored, Write};
 use tracing::Instrument;
 
 use crate::catalog::{Item, Rule, Snapshot, Source, Trigger};
+use crate::notify::NotificationTarget;
 use crate::{Home, Result, Tares};
 
 const SHARDS: u32 = 4;
@@ -46,6 +47,10 @@ pub(crate) enum Job {
     Verify {
         run: String,
     },
+    Notify {
+        run: String,
+        target: NotificationTarget,
+    },
     Upkeep {
         id: String,
     },
@@ -67,6 +72,7 @@ impl Job {
             Self::Poll { source } => format!("poll/{source}"),
             Self::Run { id } => format!("run/{id}"),
             Self::Verify { run } => format!("verify/{run}"),
+            Self::Notify { run, target } => format!("notify/{run}/{}", target.name()),
             Self::Upkeep { id } => format!("upkeep/{id}"),
             Self::Forget { folder } => format!("upkeep/forget/{folder}"),
         }
@@ -149,7 +155,11 @@ impl Tares {
 
     /// Whether `message` may wait on a model or a server, and so should not hold up the rest.
     pub fn is_long_job(message: &str) -> bool {
-        message.starts_with("run/")
+        message.starts_with("run/") || Self::is_notification(message)
+    }
+
+    pub fn is_notification(message: &str) -> bool {
+        message.starts_with("notify/")
     }
 
     /// Does the job that a queue message names, if it is due, starting nothing that could outlast `deadline`.
@@ -192,6 +202,7 @@ impl Tares {
             Job::Poll { source } => self.poll(source).await,
             Job::Run { id } => self.drive(id, deadline).instrument(tracing::info_span!("run", run_id = id)).await,
             Job::Verify { run } => self.verify(run).instrument(tracing::info_span!("verify", run_id = run)).await,
+            Job::Notify { run, target } => self.notify(run, *target, deadline).await,
             Job::Upkeep { id } => Ok(self.timeline.upkeep(id).await?.map_or(After::Done, After::Again)),
             Job::Forget { folder } => {
                 for name in self.ports.blobs.list(folder).await? {

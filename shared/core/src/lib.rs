@@ -13,6 +13,7 @@ pub mod gate;
 pub mod ingest;
 mod jobs;
 pub mod keys;
+pub mod notify;
 mod options;
 pub mod overview;
 mod page;

@@ -51,7 +51,7 @@ pub struct RunTotals {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Concern {
     pub about: Subject,
-    /// The source's or server's name, or the id of the latest such run.
+    /// The source's, server's or agent's name, or the id of the latest such run.
     pub name: String,
     pub message: String,
 }
@@ -62,6 +62,7 @@ pub enum Subject {
     Run,
     Source,
     McpServer,
+    Agent,
 }
 
 impl Tares {
@@ -71,6 +72,7 @@ impl Tares {
         let sources = self.source_health(caller).await?;
         let mut concerns = run_concerns(&runs);
         concerns.extend(sources.iter().filter_map(|source| self.source_concern(source)));
+        concerns.extend(self.notification_concerns(caller, &catalog).await?);
         for server in &catalog.mcp_servers {
             concerns.extend(server_concern(&server.name, &self.server_report(&server.name).await?));
         }

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex, RegexBuilder};
+use serde_json::Value;
 
 const MARK: &str = "[REDACTED]";
 
@@ -61,6 +62,24 @@ impl Redactor {
                 Cow::Borrowed(_) => text,
             }
         })
+    }
+
+    /// Hides secrets in every string of `value`, and the whole of any field whose name says that it is one.
+    pub fn redact_json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.redact(text).into_owned(),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_json(item)),
+            Value::Object(fields) => {
+                for (name, field) in fields {
+                    if self.hides_label(name) && !field.is_null() && !field.is_boolean() {
+                        *field = MARK.into();
+                    } else {
+                        self.redact_json(field);
+                    }
+                }
+            }
+            _ => {}
+        }
     }
 
     /// Whether the values of a label called `name` are secrets.

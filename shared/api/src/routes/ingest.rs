@@ -16,7 +16,7 @@ use crate::extract::{Raw, Segments};
 use crate::wire::Ingested;
 
 pub(crate) fn routes() -> Routes {
-    Routes::new().routes(routes!(ingest)).routes(routes!(ingest_otlp))
+    Routes::new().routes(routes!(ingest)).routes(routes!(ingest_otlp)).merge(super::slack::routes())
 }
 
 fn acknowledge(Receipt { ingested, duplicate, warnings, reply }: Receipt) -> Response {

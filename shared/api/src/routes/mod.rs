@@ -10,6 +10,7 @@ mod items;
 mod keys;
 pub(crate) mod probes;
 mod runs;
+mod slack;
 mod starters;
 
 use tares_core::Tares;

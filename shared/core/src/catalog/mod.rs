@@ -18,6 +18,7 @@ pub use import::{ImportMode, ImportReport};
 pub use items::*;
 pub(crate) use resources::parse_item;
 pub use resources::{Address, Meta, Shown};
+pub(crate) use secrets::Revealed;
 pub use secrets::{HoldsSecrets, Secret};
 pub(crate) use snapshot::{Cache, Snapshot};
 

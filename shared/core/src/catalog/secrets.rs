@@ -47,14 +47,19 @@ impl Serialize for Secret {
 }
 
 pub trait HoldsSecrets {
-    /// The folder of the secret store that its secrets go in.
-    fn secret_kind(&self) -> &'static str {
+    /// The folder of the secret store that `field` goes in.
+    fn secret_kind(&self, _field: &str) -> &'static str {
         ""
     }
 
     /// Empties each write-only field, and returns what was entered in it.
     fn take_secrets(&mut self) -> Vec<(&'static str, Option<Secret>)> {
         Vec::new()
+    }
+
+    /// Says why `value` could never work, without quoting it.
+    fn check_secret(&self, _field: &str, _value: &str) -> std::result::Result<(), String> {
+        Ok(())
     }
 
     /// The origins that `field` is sent to.
@@ -154,7 +159,8 @@ impl Sealing {
         if text.len() > MAX_SECRET_BYTES || text.contains(char::is_control) {
             return Err(format!("must be one line of at most {MAX_SECRET_BYTES} bytes"));
         }
-        let id = format!("{}/{}", holder.secret_kind(), random_id());
+        holder.check_secret(field, text)?;
+        let id = format!("{}/{}", holder.secret_kind(field), random_id());
         self.entered.insert(id.clone(), secret.0);
         Ok(Sealed::Stored { id, origins: holder.destinations(field) })
     }

@@ -72,7 +72,11 @@ impl Snapshot {
     }
 
     pub fn has_secret<T: Item>(&self, item: &T, field: &str) -> bool {
-        self.sealed(&place_of(item), field).is_some()
+        self.is_sealed(&place_of(item), field)
+    }
+
+    pub fn is_sealed(&self, place: &str, field: &str) -> bool {
+        self.sealed(place, field).is_some()
     }
 
     pub(super) fn uses_credential<T: Item>(&self, item: &T) -> bool {

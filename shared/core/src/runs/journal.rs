@@ -189,6 +189,7 @@ impl Tares {
                 .writes
                 .push(Write::put(head.key(&format!("{STEP}{:06}", head.steps)), row).expiring(head.expires));
             head.steps += 1;
+            self.stage_notifications(&mut transaction, &head, &state, &entry.step).await?;
             if let Step::Requested { call, .. } | Step::Intent { call, .. } | Step::Answered { call, .. } = entry.step
                 && state.calls[call].is_external()
             {

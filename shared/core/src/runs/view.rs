@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 use super::state::State;
 use super::step::{CallStatus, Decision, Entry, Skipped, Step};
 use super::{Call, Head, RunSummary, conclude, prompt};
+use crate::notify::Notification;
 use crate::{Caller, Result, Tares};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -38,6 +39,8 @@ pub struct Run {
     /// Grows as the run goes on; earlier steps never change.
     pub steps: Vec<StepView>,
     pub usage: RunUsage,
+    /// What was sent to Slack and the webhook. Only `GET /api/runs/{id}` fills it in.
+    pub notifications: Vec<Notification>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -177,6 +180,7 @@ impl Run {
             calls: external().map(CallView::of).collect(),
             steps: entries.iter().zip(times).map(|(entry, previous)| StepView::of(entry, previous, state)).collect(),
             usage: RunUsage { tokens: state.usage, rounds: state.rounds, cost_usd: state.cost_usd },
+            notifications: Vec::new(),
         }
     }
 }
@@ -184,6 +188,7 @@ impl Run {
 impl Tares {
     pub async fn run(&self, caller: &Caller, id: &str) -> Result<Run> {
         let journal = self.journal_for(caller, id).await?;
-        Ok(Run::of(&journal.head, &journal.state, &journal.entries))
+        let notifications = self.notifications(id).await?;
+        Ok(Run { notifications, ..Run::of(&journal.head, &journal.state, &journal.entries) })
     }
 }

@@ -107,12 +107,19 @@ impl Item for Agent {
 }
 
 impl HoldsSecrets for Agent {
-    fn secret_kind(&self) -> &'static str {
+    fn secret_kind(&self, _field: &str) -> &'static str {
         "notify"
     }
 
     fn take_secrets(&mut self) -> Vec<(&'static str, Option<Secret>)> {
         vec![(Self::SLACK_WEBHOOK, self.slack_webhook.take()), (Self::WEBHOOK_TOKEN, self.webhook_token.take())]
+    }
+
+    fn check_secret(&self, field: &str, value: &str) -> Result<(), String> {
+        match field {
+            Self::SLACK_WEBHOOK => tares_base::outbound::parse_url(value).map(drop),
+            _ => crate::notify::signing_key(value).map(drop),
+        }
     }
 
     fn destinations(&self, field: &str) -> Vec<String> {

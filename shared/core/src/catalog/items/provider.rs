@@ -40,7 +40,7 @@ impl Item for Provider {
 }
 
 impl HoldsSecrets for Provider {
-    fn secret_kind(&self) -> &'static str {
+    fn secret_kind(&self, _field: &str) -> &'static str {
         "provider"
     }
 

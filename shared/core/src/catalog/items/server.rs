@@ -77,7 +77,7 @@ impl Item for McpServer {
 }
 
 impl HoldsSecrets for McpServer {
-    fn secret_kind(&self) -> &'static str {
+    fn secret_kind(&self, _field: &str) -> &'static str {
         "mcp"
     }
 
@@ -132,7 +132,7 @@ impl Item for Credential {
 }
 
 impl HoldsSecrets for Credential {
-    fn secret_kind(&self) -> &'static str {
+    fn secret_kind(&self, _field: &str) -> &'static str {
         "credential"
     }
 

@@ -68,8 +68,9 @@ impl Slack {
 }
 
 impl HoldsSecrets for Settings {
-    fn secret_kind(&self) -> &'static str {
-        "notify"
+    /// On AWS, ingest takes Slack's button presses, and may read only sources' secrets.
+    fn secret_kind(&self, field: &str) -> &'static str {
+        if field == Slack::SIGNING_SECRET { "source" } else { "notify" }
     }
 
     fn take_secrets(&mut self) -> Vec<(&'static str, Option<Secret>)> {

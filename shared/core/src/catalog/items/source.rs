@@ -59,7 +59,7 @@ impl Item for Source {
 }
 
 impl HoldsSecrets for Source {
-    fn secret_kind(&self) -> &'static str {
+    fn secret_kind(&self, _field: &str) -> &'static str {
         "source"
     }
 
