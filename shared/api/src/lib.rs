@@ -3,6 +3,7 @@
 mod auth;
 mod error;
 mod extract;
+mod mcp;
 mod openapi;
 mod routes;
 pub mod wire;

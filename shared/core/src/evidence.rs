@@ -161,7 +161,7 @@ fn borrowing<F: Fn(&str) -> Cow<'_, str>>(closure: F) -> F {
 }
 
 impl Tares {
-    async fn viewer(&self, caller: &Caller, project: Option<&String>) -> Result<Viewer> {
+    pub(crate) async fn viewer(&self, caller: &Caller, project: Option<&String>) -> Result<Viewer> {
         let catalog = self.catalog().await?;
         let projects = match project.or(caller.project.as_ref()) {
             Some(project) => {

@@ -32,6 +32,7 @@ pub(crate) fn settings() -> Routes {
     ]
     .into_iter()
     .fold(Routes::new(), |all, routes| all.merge(routes()))
+    .route("/mcp", axum::routing::any(crate::mcp::serve))
 }
 
 pub(crate) fn all() -> Routes {

@@ -14,9 +14,9 @@ use crate::error::no_such;
 use crate::evidence::{ReadArgs, StatsArgs, Viewer};
 use crate::{Error, Result};
 
-const READ: &str = "read";
-const STATS: &str = "stats";
-const SKILL: &str = "skill";
+pub(super) const READ: &str = "read";
+pub(super) const STATS: &str = "stats";
+pub(super) const SKILL: &str = "skill";
 /// Leaves room in a tool result to say that there is more.
 const PART_CHARS: usize = TOOL_RESULT_CHARS - 100;
 
@@ -34,13 +34,14 @@ pub(super) fn tool(name: &str, description: &str, required: &[&str], properties:
     ToolSpec { name: name.to_owned(), description: description.to_owned(), schema }
 }
 
-pub(super) fn specs(skills: &[&Skill], verdicts: &[String]) -> Vec<ToolSpec> {
+/// `read`, then `stats`.
+pub(super) fn queries() -> Vec<ToolSpec> {
     let labels = |description: &str| json!({"type": "object", "additionalProperties": {"type": "string"}, "description": description});
     let window = |default: &str| json!({"type": "string", "description": format!("A number and s, m, h or d. Default {default}.")});
     let until = json!({"type": "string", "description": "Where the window ends, in RFC 3339. Default now."});
     let sources =
         json!({"type": "array", "items": {"type": "string"}, "description": "Default: all of your projects' sources."});
-    let mut specs = vec![
+    vec![
         tool(
             READ,
             "One timeline of the events that have the given labels, across sources, oldest first. Repeats are collapsed \
@@ -67,25 +68,33 @@ pub(super) fn specs(skills: &[&Skill], verdicts: &[String]) -> Vec<ToolSpec> {
                 "sources": sources,
             }),
         ),
-    ];
+    ]
+}
+
+pub(super) fn skill_spec(has_parts: bool) -> ToolSpec {
+    let mut properties = json!({"name": {"type": "string"}});
+    if has_parts {
+        properties["part"] = json!({"type": "integer", "description": "Of a long skill. Default 1."});
+    }
+    tool(SKILL, "Loads the instructions of one of your skills.", &["name"], properties)
+}
+
+pub(super) fn specs(skills: &[&Skill], verdicts: &[String]) -> Vec<ToolSpec> {
+    let mut specs = queries();
     if !skills.is_empty() {
-        let mut properties = json!({"name": {"type": "string"}});
-        if skills.iter().copied().any(is_long) {
-            properties["part"] = json!({"type": "integer", "description": "Of a long skill. Default 1."});
-        }
-        specs.push(tool(SKILL, "Loads the instructions of one of your skills.", &["name"], properties));
+        specs.push(skill_spec(skills.iter().copied().any(is_long)));
     }
     specs.push(conclude::spec(verdicts));
     specs
 }
 
 #[derive(Deserialize)]
-struct SkillArgs {
+pub(super) struct SkillArgs {
     name: String,
     part: Option<usize>,
 }
 
-fn load_skill(viewer: &Viewer, SkillArgs { name, part }: SkillArgs) -> Result<Answer> {
+pub(super) fn load_skill(viewer: &Viewer, SkillArgs { name, part }: SkillArgs) -> Result<Answer> {
     let skills = skills_of(&viewer.catalog, &viewer.projects);
     let missing = || Error::NotFound(no_such("skill", &name, skills.iter().map(|skill| skill.name.as_str())));
     let skill = skills.iter().find(|skill| skill.name == name.trim()).ok_or_else(missing)?;
