@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::catalog::{Address, Agent, Catalog, DEFAULT_PROJECT, Item, Project, Source, Trigger};
+use crate::catalog::{Address, Agent, Catalog, DEFAULT_PROJECT, Item, Project, Skill, Source, Trigger};
 use crate::{Caller, Result, Tares};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -12,7 +12,7 @@ pub struct Starter {
     pub name: String,
     pub title: String,
     pub description: String,
-    /// The project has its agent already. Importing it again resets the agent, the trigger and the skill.
+    /// The project has its agent already. Importing it again resets the agent and its trigger.
     pub installed: bool,
     /// To import in merge mode. It watches the project's sources, and adds only those that are missing.
     pub yaml: String,
@@ -129,7 +129,10 @@ impl Writer<'_> {
     }
 
     fn trigger_name(&self, recipe: &Recipe) -> String {
-        self.free_name(recipe.name, |trigger: &Trigger| trigger.project == self.project)
+        let installed = self.catalog.find::<Agent>(&self.agent_name(recipe)).and_then(|agent| agent.trigger.as_ref());
+        self.free_name(recipe.name, |trigger: &Trigger| {
+            trigger.project == self.project && installed == Some(&trigger.name)
+        })
     }
 
     /// The project's own sources for `feed`, or else the name of the one to add.
@@ -193,17 +196,21 @@ impl Writer<'_> {
         )
     }
 
-    fn skill(&self, Recipe { name, when, runbook, .. }: &Recipe) -> String {
+    /// A runbook that the project already has may hold what its team has learnt, so it stays.
+    fn missing_skill(&self, Recipe { name, when, runbook, .. }: &Recipe) -> Option<String> {
+        if self.catalog.skills.iter().any(|skill| skill.name == *name && skill.project == self.project) {
+            return None;
+        }
         let project = quoted(self.project);
         let body = runbook.lines().map(|line| format!("      {line}").trim_end().to_owned()).join("\n");
-        format!(
+        Some(format!(
             "  - name: {name}
     project: {project}
     description: The runbook for when {when}.
     body: |
 {body}
 "
-        )
+        ))
     }
 
     fn yaml(&self, recipes: &[Recipe]) -> String {
@@ -221,7 +228,11 @@ impl Writer<'_> {
                 Agent::SECTION,
                 each(Self::agent),
             ),
-            ("Runbooks that agents load when they need them. Add what your team knows.", "skills", each(Self::skill)),
+            (
+                "Runbooks that agents load when they need them. Add what your team knows.",
+                Skill::SECTION,
+                recipes.iter().filter_map(|recipe| self.missing_skill(recipe)).join("\n"),
+            ),
         ];
         let filled = sections.iter().filter(|(_, _, items)| !items.is_empty());
         filled.map(|(comment, section, items)| format!("# {comment}\n{section}:\n{items}")).join("\n")
