@@ -1,7 +1,6 @@
 //! The timeline's rows and where they are kept.
 
 use std::fmt::Write as _;
-use std::ops::Range as Span;
 
 use serde::{Deserialize, Serialize};
 use tares_store::{Key, Range, Record, Result};
@@ -171,10 +170,6 @@ impl Part {
 
     pub fn expires(&self) -> Micros {
         self.last_received + self.retention
-    }
-
-    pub fn overlaps(&self, span: &Span<Micros>) -> bool {
-        self.spans.iter().any(|&(first, last)| first < span.end && last >= span.start)
     }
 
     /// Too large to be worth merging again.

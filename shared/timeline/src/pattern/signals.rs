@@ -110,10 +110,11 @@ pub(crate) fn is_alarming(template: &str) -> bool {
     template.split(' ').any(|word| alarm(word).is_some())
 }
 
-/// Whether a source or an event type is named for changes, as when deploys come through a plain webhook.
-pub(crate) fn names_changes(name: &str) -> bool {
-    let stems = ["deploy", "release", "rollout", "rollback", "change", "migration", "config", "flag", "commit"];
-    name.split(|c: char| !c.is_ascii_alphabetic()).any(|word| starts_with_any(word, &stems))
+/// Whether a source is named for changes, as when deploys come through a plain webhook.
+pub(crate) fn names_changes(source: &str) -> bool {
+    let stems = ["deploy", "release", "rollout", "rollback", "change", "migration", "flags"];
+    let words = || source.split(['-', '_']);
+    words().any(|word| starts_with_any(word, &stems)) && !words().any(|word| starts_with_any(word, &["log"]))
 }
 
 /// Whether a log line seems to report a change.

@@ -85,7 +85,7 @@ impl Scan {
             let (shelf, source) = (Shelf::of(source), Rc::<str>::from(source.as_str()));
             inbox.retain(|delivery| delivery.expires() > now);
             parts.extend(inbox.iter_mut().flat_map(|delivery| delivery.parts.drain(..)));
-            parts.retain(|part| part.expires() > now && part.overlaps(&span));
+            parts.retain(|part| part.expires() > now && segment::overlap(&part.spans, &span));
             let files =
                 parts.into_iter().map(|part| Segment::of_file(source.clone(), &shelf, part, reader.clone(), now));
             let mut segments = files.collect_vec();

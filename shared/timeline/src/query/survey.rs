@@ -157,10 +157,10 @@ impl<'a> Survey<'a> {
             points: 0,
         };
 
-        let mut wants = wants(ask.selector);
+        let (mut wants, end) = (wants(ask.selector), survey.window.end);
         wants.extend([Want::Shapes(ask.by), Want::Column(names::VALUE)]);
         wants.extend(ask.contains.map(|_| Want::Column(names::TEXT)));
-        let recent = scan.segments.iter().filter(|segment| segment.last_time() >= places[&segment.source].1);
+        let recent = scan.segments.iter().filter(|segment| segment.overlaps(&(places[&segment.source].1..end)));
         survey.complete = scan.visit(recent, &wants, |segment| {
             let (source, start) = places[&segment.source];
             let mut rows = select(segment, &(start..survey.window.end), ask.selector)?;
@@ -176,7 +176,7 @@ impl<'a> Survey<'a> {
     /// Changes also come as plain log lines. One that says "deploy" all day long is not one.
     pub fn is_change(&self, cohort: &Cohort) -> bool {
         let shape = &cohort.shape;
-        let named = || names_changes(&self.sources[cohort.source].source) || names_changes(&shape.event_type);
+        let named = || names_changes(&self.sources[cohort.source].source);
         let rare = || cohort.now() + cohort.before() <= 20;
         let told = || rare() && shape.severity != Severity::Error && tells_of_change(&shape.pattern);
         shape.kind == Kind::Change || (shape.kind == Kind::Log && cohort.now() <= 200 && (named() || told()))

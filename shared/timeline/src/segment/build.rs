@@ -94,12 +94,9 @@ fn keep_changes_apart(source: &str, events: &[&Event], patterns: Dict) -> Dict {
     let mut uses = vec![0; patterns.size()];
     patterns.codes.iter().for_each(|&code| uses[usize::from(code)] += 1);
     let told = patterns.values().map(|pattern| pattern.is_some_and(tells_of_change)).collect_vec();
-    let (mut event_type, mut named) = (None, false);
+    let named = names_changes(source);
     let mut exact = HashMap::default();
     for (row, (event, &code)) in events.iter().zip(&patterns.codes).enumerate() {
-        if event_type.replace(&event.event_type) != Some(&event.event_type) {
-            named = names_changes(source) || names_changes(&event.event_type);
-        }
         let apart = match event.kind {
             Kind::Metric => false,
             Kind::Log => (named || told[usize::from(code)]) && uses[usize::from(code)] < ROUTINE,

@@ -9,6 +9,7 @@ mod shapes;
 mod view;
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use itertools::Itertools;
 
@@ -72,6 +73,10 @@ fn spans(times: &[Micros]) -> Vec<(Micros, Micros)> {
     let cuts = (1..times.len()).filter(|row| gap(row) > HOUR).k_smallest_by_key(MAX_SPANS - 1, |row| Reverse(gap(row)));
     let bounds = cuts.chain([0, times.len()]).sorted();
     bounds.tuple_windows().map(|(start, end)| (times[start], times[end - 1])).collect()
+}
+
+pub(crate) fn overlap(spans: &[(Micros, Micros)], span: &Range<Micros>) -> bool {
+    spans.iter().any(|&(first, last)| first < span.end && last >= span.start)
 }
 
 /// `arrivals`, cut into as few segments' worth as will hold them.

@@ -15,7 +15,7 @@ use super::cache::Key;
 use super::column::{Dict, Row, Times};
 use super::fetch::Reader;
 use super::file::{Footer, Pieces};
-use super::{Arrival, build, names};
+use super::{Arrival, build, names, overlap};
 use crate::archive::{Part, Shelf};
 use crate::scope::Micros;
 use crate::{Labels, unreadable};
@@ -67,6 +67,10 @@ impl Segment {
 
     pub fn last_time(&self) -> Micros {
         self.spans.last().map_or(0, |span| span.1)
+    }
+
+    pub fn overlaps(&self, span: &Range<Micros>) -> bool {
+        overlap(&self.spans, span)
     }
 
     pub fn lies_within(&self, span: &Range<Micros>) -> bool {

@@ -27,8 +27,8 @@ async fn shop(seed: u64, running: impl Fn(&Event) -> bool) -> Rig {
     rig
 }
 
-async fn calls(rig: &mut Rig) {
-    let edge = |(caller, callee)| with(event(Kind::Log, -40_000, caller, "calls"), "calls", callee);
+async fn calls(rig: &mut Rig, time: i32) {
+    let edge = |(caller, callee)| with(event(Kind::Log, time, caller, "calls"), "calls", callee);
     rig.deliver("graph", [("web", "orders"), ("web", "search"), ("orders", "db")].map(edge)).await;
 }
 
@@ -100,7 +100,7 @@ async fn sparse_metrics_and_a_call_graph_lead_to_the_deepest_cause() {
     let chain = ["web", "orders", "db"];
     for (depth, name) in (1..=3).cartesian_product(["latency", "availability"]) {
         let (mut rig, mut rng) = (Rig::new(), Rng::with_seed(depth as u64));
-        calls(&mut rig).await;
+        calls(&mut rig, if name == "latency" { -400_000 } else { 60 }).await;
         for (service, usual) in SERVICES.into_iter().zip([30.0, 60.0, 40.0, 90.0]) {
             let samples = every(300, -43_200..0, |t| {
                 let hit = f64::from(t >= -900 && chain[..depth].contains(&service));

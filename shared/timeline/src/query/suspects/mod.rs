@@ -4,6 +4,7 @@
 //! entity that explains it. A sign's strength is about 1 when it is clear, and at most [`STRONGEST`].
 
 mod blame;
+mod calls;
 mod events;
 mod logs;
 mod metrics;
@@ -102,7 +103,7 @@ impl Timeline {
     pub async fn suspects(&self, scope: &Scope, by: &str) -> Result<Suspects> {
         let (window, by) = (scope.window.span(), by.to_owned());
         let start = window.start - scope.window.length().max(MAX_BASELINE);
-        self.scan(scope, Reach::Times(start..window.end), move |scan| suspects(scan, &by, start)).await
+        self.scan(scope, Reach::Times(start..Micros::MAX), move |scan| suspects(scan, &by, start)).await
     }
 }
 
@@ -110,6 +111,8 @@ fn suspects(scan: &Scan, by: &str, earliest: Micros) -> Result<Suspects> {
     let start = |source: &str| baseline_start(scan, source).max(earliest);
     let survey = Survey::take(scan, &Ask { selector: &Selector::new(), contains: None, by: Some(by), start: &start })?;
     let mut cohorts: BTreeMap<&str, Vec<&Cohort>> = BTreeMap::new();
+    let calls = calls::find(scan, &survey, by)?;
+    cohorts.extend(calls.keys().map(|caller| (caller.as_str(), Vec::new())));
     for (cohort, (_, name)) in survey.cohorts.iter().filter_map(|cohort| Some((cohort, cohort.shape.entity.as_ref()?)))
     {
         cohorts.entry(name).or_default().push(cohort);
@@ -119,9 +122,7 @@ fn suspects(scan: &Scan, by: &str, earliest: Micros) -> Result<Suspects> {
         signs.extend(cohorts.iter().filter_map(|cohort| metrics::sign(&survey, cohort, by, &scan.scope)));
         signs.extend(events::signs(&survey, cohorts));
         signs.sort_by(|a, b| b.strength.total_cmp(&a.strength));
-        let labels = cohorts.iter().flat_map(|cohort| &cohort.shape.labels);
-        let calls = labels.filter(|(label, _)| label == "calls").flat_map(|(_, callees)| callees.split(','));
-        Entity { name, signs, calls: calls.map(str::trim).unique().collect() }
+        Entity { name, signs, calls: calls.get(*name).into_iter().flatten().map(String::as_str).collect() }
     });
     let mut entities = entities.collect_vec();
     quote(scan, &survey, &mut entities)?;
