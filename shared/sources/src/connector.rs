@@ -58,6 +58,7 @@ connectors! {
     Prometheus => prometheus,
     PrometheusAlerts => prometheus_alerts,
     Loki => loki,
+    Postgres => postgres,
     HttpPoll => http_poll,
     DockerLogs => docker_logs,
     Reference => reference,

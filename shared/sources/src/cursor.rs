@@ -53,6 +53,12 @@ pub(crate) fn window(
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Seen(Vec<u64>);
 
+impl Seen {
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+}
+
 /// Tells the new items of one poll from those seen before. Identical items are counted, so none is lost.
 pub(crate) struct Sieve {
     before: Seen,

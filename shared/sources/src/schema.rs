@@ -7,18 +7,25 @@ use crate::mapping::MappingConfig;
 
 pub(crate) fn of<T: utoipa::PartialSchema>() -> Value {
     let mut schema = json!(T::schema());
-    drop_nulls(&mut schema);
+    simplify(&mut schema);
     schema
 }
 
-/// A form has no use for "or null": an optional key is one that is not required.
-fn drop_nulls(schema: &mut Value) {
-    if let Some(Value::Array(types)) = schema.get("type") {
-        schema["type"] = types.iter().find(|name| *name != "null").cloned().unwrap_or_default();
+/// Gives each key one plain type. A form has no use for "or null", or for a description that is kept apart.
+fn simplify(schema: &mut Value) {
+    let Value::Object(members) = schema else { return };
+    if let Some(Value::Array(parts)) = members.shift_remove("allOf").or_else(|| members.shift_remove("oneOf")) {
+        for mut part in parts.into_iter().filter(|part| part["type"] != "null") {
+            simplify(&mut part);
+            for (name, value) in part.as_object().into_iter().flatten() {
+                members.entry(name).or_insert_with(|| value.clone());
+            }
+        }
     }
-    if let Value::Object(members) = schema {
-        members.values_mut().for_each(drop_nulls);
+    if let Some(Value::Array(types)) = members.get("type") {
+        members["type"] = types.iter().find(|name| *name != "null").cloned().unwrap_or_default();
     }
+    members.values_mut().for_each(simplify);
 }
 
 /// The connector's own keys, then its secrets, then its share of the mapping.

@@ -9,6 +9,7 @@ pub mod kubernetes;
 pub mod loki;
 pub mod otlp;
 pub mod pagerduty;
+pub mod postgres;
 pub mod prometheus;
 pub mod prometheus_alerts;
 pub mod reference;

@@ -74,7 +74,7 @@ fn from_error<'a>(batch: &mut Batch, error: &Json<'a>, rule: Option<&Json>) -> D
     let mut event = match rule {
         Some(rule) => {
             let rule = alert::named("rule", rule.text("triggered_rule"));
-            let details = vec![error.text("message"), alert::named("at", place), rule, error.text("web_url")];
+            let details = vec![error.text("message"), place.map(at), rule, error.text("web_url")];
             Alert { name: &title, firing: true, since, details }.into_event(batch)
         }
         None => {
@@ -108,7 +108,7 @@ fn from_issue(batch: &mut Batch, issue: &Json, action: &str) -> Event {
     let mut event = if let "created" | "unresolved" | "resolved" = action {
         let firing = action != "resolved";
         let since = batch.sender_time(issue, &["lastSeen", "firstSeen"]).filter(|_| firing);
-        let details = vec![alert::named("at", issue.text("culprit")), issue.first(&["web_url", "permalink"])];
+        let details = vec![issue.text("culprit").map(at), issue.first(&["web_url", "permalink"])];
         Alert { name: &name, firing, since, details }.into_event(batch)
     } else {
         batch.event(Kind::Log, "issue", format!("issue {action}: {name}"))
@@ -127,4 +127,8 @@ fn from_metric_alert<'a>(batch: &mut Batch, incident: &Json<'a>, data: &Json<'a>
     event.labels.add("service", incident.first(&["projects.0", "alert_rule.projects.0"]));
     event.labels.add("severity", firing.then_some(action));
     event
+}
+
+fn at(place: Cow<str>) -> Cow<str> {
+    format!("at {place}").into()
 }
