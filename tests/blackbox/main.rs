@@ -18,4 +18,6 @@ mod promises;
 mod redaction;
 mod rules;
 mod shop;
+mod source_peers;
+mod sources;
 mod switches;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Stdio;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tares_testkit::{ClosedPort, Sink, column, text};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
@@ -11,7 +11,7 @@ use tokio::process::{Child, Command};
 use crate::shop::*;
 
 /// Starts Prometheus or Alertmanager on loopback, and gives its address. `config` is JSON, and therefore YAML.
-fn start(program: &str, folder: &Path, config: Value, flags: &[&str]) -> (Child, String) {
+pub fn start(program: &str, folder: &Path, config: impl ToString, flags: &[&str]) -> (Child, String) {
     let file = format!("{program}.yml");
     std::fs::write(folder.join(&file), config.to_string()).unwrap();
     let address = ClosedPort::reserve().url().replace("http://", "");

@@ -43,6 +43,8 @@ pub(crate) fn records(inbound: &Inbound, each: impl FnMut(&Json) -> Decoded) -> 
     } else if is_binary(body) {
         let advice = "send JSON or lines of text, plain or compressed with gzip or zstd";
         Err(DecodeError::Malformed(format!("the body is binary, perhaps msgpack, protobuf or snappy; {advice}")))
+    } else if is_json_after_a_remark(body) {
+        Err(DecodeError::Malformed("the JSON starts with a comment or a code fence; send the JSON alone".to_owned()))
     } else if inbound.content_type_has("json") {
         json_records(body, each)
     } else {
@@ -58,15 +60,29 @@ pub(crate) fn looks_like_json(text: &str) -> bool {
     }
 }
 
+fn is_json_after_a_remark(text: &str) -> bool {
+    let is_remark = |line: &&str| ["#", "//", "/*", "```"].iter().any(|mark| line.starts_with(mark));
+    let mut lines = text.lines();
+    lines.next().is_some_and(|first| is_remark(&first))
+        && lines.find(|line| !is_remark(line)).is_some_and(looks_like_json)
+}
+
+fn invalid_json(text: &str, error: &serde_json::Error) -> DecodeError {
+    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let found = line.get(error.column().saturating_sub(1)..).unwrap_or_default();
+    let hint = if found.starts_with("NaN") || found.starts_with("Inf") { "; JSON has no NaN or Infinity" } else { "" };
+    DecodeError::Malformed(format!("invalid JSON: {error}{hint}"))
+}
+
 fn is_binary(text: &str) -> bool {
-    text.starts_with(char::REPLACEMENT_CHARACTER) || text.bytes().take(1024).any(|byte| byte < 7)
+    text.starts_with(char::REPLACEMENT_CHARACTER) || text.bytes().take(1024).any(|byte| (1..7).contains(&byte))
 }
 
 /// Calls `each` with every value of an array, of JSON lines, or of values run together.
 pub(crate) fn json_records(text: &str, mut each: impl FnMut(&Json) -> Decoded) -> Decoded {
     let mut visit = |record: &Json| check_nesting(record.raw()).and_then(|()| each(record));
     for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
-        let value = Json::new(value.map_err(|error| DecodeError::Malformed(format!("invalid JSON: {error}")))?);
+        let value = Json::new(value.map_err(|error| invalid_json(text, &error))?);
         if value.is_array() {
             value.items()?.try_for_each(|item| visit(&item))?;
         } else {
@@ -103,7 +119,7 @@ fn form_as_json(body: &str, inbound: &Inbound) -> Option<String> {
 
 /// Calls `each` with every line, keeping a stack trace with the line that it follows.
 pub(crate) fn lines(text: &str, mut each: impl FnMut(&Json) -> Decoded) -> Decoded {
-    let mut lines = text.lines().filter(|line| !line.trim().is_empty()).peekable();
+    let mut lines = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).peekable();
     while let Some(first) = lines.next() {
         if let Some(object) = object_in(first) {
             each(&object)?;

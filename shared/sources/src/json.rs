@@ -129,6 +129,11 @@ pub(crate) fn number(text: &str) -> Option<f64> {
     text.trim().parse().ok().filter(|number: &f64| number.is_finite())
 }
 
+/// `502` for `502.0`, which is how whole numbers come out of a spreadsheet or a data frame.
+pub(crate) fn without_zero_fraction(number: &str) -> &str {
+    number.strip_suffix(".0").unwrap_or(number)
+}
+
 /// A string read as bytes, because shippers that truncate lines leave half a surrogate pair behind.
 struct Text<'a>(Cow<'a, str>);
 

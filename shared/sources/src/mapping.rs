@@ -138,7 +138,7 @@ impl Mapping {
     /// Sets the configured labels, over any that the connector set.
     pub fn apply_labels(&self, event: &mut Event, record: &Json, batch: &mut Batch) {
         for rule in &self.rules {
-            let Some(value) = rule.value(event, record) else { continue };
+            let Some(mut value) = rule.value(event, record) else { continue };
             let LabelConfig { name, primary, value_type, .. } = &rule.config;
             if *value_type == ValueType::Number {
                 let Some(number) = json::number(&value) else {
@@ -150,6 +150,7 @@ impl Mapping {
                     event.kind = if event.kind == Kind::Alert { Kind::Alert } else { Kind::Metric };
                     continue;
                 }
+                value.truncate(json::without_zero_fraction(&value).len());
             }
             event.labels.set(name, value);
             if *primary {

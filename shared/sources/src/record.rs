@@ -1,9 +1,11 @@
 //! A record of any shape as an event. Whatever the config leaves open is found under the usual field names.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use compact_str::{CompactString, format_compact};
 use jiff::Timestamp;
+use regex::Regex;
 use tares_base::text::clip;
 use tares_timeline::{Event, Kind};
 
@@ -28,6 +30,7 @@ pub(crate) fn push(batch: &mut Batch, record: &Json) -> Decoded {
         from_object(batch, record, batch.received)
     } else if record.is_string() {
         let line = record.scalar().unwrap_or_default();
+        let line = uncoloured(line);
         let stated = line.split_whitespace().next().and_then(|word| word.trim_matches(['[', ']']).parse().ok());
         from_line(batch, &line, stated.unwrap_or(batch.received))
     } else {
@@ -44,15 +47,23 @@ pub(crate) fn from_line(batch: &mut Batch, line: &str, time: Timestamp) -> Event
     if let Some(object) = body::object_in(line) {
         return from_object(batch, &object, time);
     }
-    let mut event = Event { time, ..typed(batch, None, line.trim_end().to_owned()) };
-    event.labels.add("level", vocabulary::level_in(line));
+    let mut event = Event { time, ..typed(batch, None, uncoloured(line.into()).trim_end().to_owned()) };
+    event.labels.add("level", vocabulary::level_in(&event.text));
     event
+}
+
+/// Without the colour codes and padding that were meant for a terminal.
+fn uncoloured(text: Cow<str>) -> Cow<str> {
+    static CODES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]|\x00").expect("the pattern is valid"));
+    let has_codes = text.as_bytes().contains(&0x1b) || text.as_bytes().contains(&0);
+    if has_codes { CODES.replace_all(&text, "").into_owned().into() } else { text }
 }
 
 pub(crate) fn from_object(batch: &mut Batch, record: &Json, time: Timestamp) -> Event {
     let mapping = batch.mapping;
     let fields = Fields::of(record);
-    let own_text = fields.text(Role::Text);
+    let own_text = fields.text(Role::Text).map(uncoloured);
     let value = record.text("value").filter(|_| !mapping.has_labels() && own_text.is_none());
     let value = value.and_then(|value| json::number(&value));
     let is_metric = value.is_some() || mapping.makes_metrics();
@@ -65,7 +76,8 @@ pub(crate) fn from_object(batch: &mut Batch, record: &Json, time: Timestamp) -> 
     let mut event = typed(batch, named_type.as_deref(), String::new());
     event.time = fields.time(batch, record).unwrap_or(time);
     event.text = match mapping.template.as_ref().map(|template| template.render(record)) {
-        Some(Some(text)) => text,
+        Some(Some(text)) => uncoloured(text.into()).into_owned(),
+        None if let Some(value) = value => format!("{} {value}", event.event_type),
         unmatched => {
             if unmatched.is_some() {
                 batch.warn("template", || "a record has none of the fields in `text_template`".to_owned());
@@ -77,7 +89,7 @@ pub(crate) fn from_object(batch: &mut Batch, record: &Json, time: Timestamp) -> 
     event.labels.add("service", fields.text(Role::Service).as_deref().map(|name| name.trim_start_matches('/')));
     let level = fields.text(Role::Level).map(|level| vocabulary::level(&level));
     event.labels.add("level", level.or_else(|| vocabulary::level_in(own_text.as_deref()?)));
-    event.labels.add("status", fields.text(Role::Status));
+    event.labels.add("status", fields.text(Role::Status).as_deref().map(json::without_zero_fraction));
     if mapping.has_labels() {
         event.labels.add("calls", record.text("calls"));
     } else {
@@ -138,7 +150,10 @@ impl<'r, 'a> Fields<'r, 'a> {
                     self.gather(if LABEL_HOLDERS.contains(&name.as_str()) { "" } else { &name }, value, depth - 1);
                 }
             } else if value.raw() != "\"\"" {
-                let role = vocabulary::role(&name).filter(|_| !value.is_array());
+                // structlog keeps its message in `event`, where others keep a type.
+                let is_prose = name == "event" && value.is_string() && value.raw().contains(' ');
+                let role = if is_prose { Some((Role::Text, usize::MAX)) } else { vocabulary::role(&name) };
+                let role = role.filter(|_| !value.is_array());
                 if let Some((role, rank)) = role
                     && self.best(role).and_then(|best| best.role).is_none_or(|(_, best)| rank < best)
                 {

@@ -94,7 +94,8 @@ impl Source for Loki {
         }
         let answer = fetch::json(request).await?;
         match push_page(batch, &answer, seen)? {
-            Some(within) => cursor::write(&within, true),
+            Some(within) if within.from > window.start && within.from <= window.end => cursor::write(&within, true),
+            Some(_) => Err(PollError("the server answered with lines outside the time that was asked for".to_owned())),
             None => cursor::write(&Position { from: window.end, seen: Seen::default() }, window.end < limit),
         }
     }

@@ -54,7 +54,9 @@ fn half_a_surrogate_pair_costs_only_that_character() {
 
 #[test]
 fn a_bad_body_is_refused_with_its_cause() {
-    let cases: [(&[u8], &str); 6] = [
+    let cases: [(&[u8], &str); 8] = [
+        (b"{\"a\": NaN}", "no NaN"),
+        (b"// test\n{\n}", "comment"),
         (b"{\"a\":1}\n{\"a\":", "line 2"),
         (b"not json", "invalid JSON"),
         (b" ", "empty"),

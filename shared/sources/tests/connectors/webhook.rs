@@ -22,6 +22,13 @@ fn the_usual_field_names_need_no_config() {
 }
 
 #[test]
+fn what_loggers_and_terminals_add_is_left_out() {
+    let event = one(Webhook, json!({"event": "\u{1b}[31mERROR\u{1b}[0m deploy host is down\0", "status": 502.0}));
+    assert_eq!((event.kind, &*event.event_type, &*event.text), (Kind::Log, "log", "ERROR deploy host is down"));
+    assert_labels(&event, "level=error status=502");
+}
+
+#[test]
 fn an_error_and_its_stack_trace_join_the_text() {
     let event = one(Webhook, json!({"msg": "charge failed", "err": {"message": "ECONNRESET", "stack": "at pay.js:4"}}));
     assert_eq!(event.text, "charge failed: ECONNRESET\nat pay.js:4");

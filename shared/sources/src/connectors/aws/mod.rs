@@ -27,8 +27,7 @@ pub const SPEC: Spec = Spec {
     mapping: mapping::LABELS_ONLY,
     polled: false,
     snippet: r#"# Subscribe Tares to the topic that your alarms notify. It confirms the subscription itself.
-aws sns subscribe --topic-arn "$TOPIC_ARN" --protocol https \
-  --notification-endpoint "$(echo '{url}' | sed 's|://|://tares:{key}@|')""#,
+aws sns subscribe --topic-arn "$TOPIC_ARN" --protocol https --notification-endpoint '{url}?key={key}'"#,
     snippet_language: "shell",
     sample: Some(
         r#"{"detail-type": "CloudWatch Alarm State Change", "source": "aws.cloudwatch", "region": "eu-west-1", "detail": {"alarmName": "checkout-errors", "state": {"value": "ALARM", "reason": "Threshold Crossed"}, "configuration": {"metrics": [{"metricStat": {"metric": {"name": "Errors", "dimensions": {"FunctionName": "checkout"}}}}]}}}"#,
