@@ -1,6 +1,7 @@
 //! Tools' schemas, reshaped so that no provider refuses the whole request over one of them.
 
 use serde_json::{Map, Value, json};
+use tares_base::json::is_too_deep;
 
 /// How many branches and references are followed at the root. References can loop or multiply.
 const MAX_BRANCHES: usize = 200;
@@ -9,7 +10,7 @@ const KEPT_AT_ROOT: [&str; 4] = ["$defs", "definitions", "description", "pattern
 
 /// A plain object schema that accepts whatever `schema` does. What it cannot express goes into its description.
 pub fn portable(schema: &Value) -> Value {
-    let mut root = schema.clone();
+    let mut root = if is_too_deep(schema) { json!({}) } else { schema.clone() };
     mend(&mut root);
     let mut shape = Shape::of(&root, &root, &mut { MAX_BRANCHES });
     let is_closed = root["additionalProperties"] == false && shape.notes.is_empty();

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
+use tares_base::json::{MAX_DEPTH, is_too_deep};
 use tares_base::text::TOOL_RESULT_CHARS;
 
 use crate::{Message, Request, Stop, ToolCall, ToolResult, ToolSpec, Turn, Usage};
@@ -162,6 +163,7 @@ pub fn take_arguments(sent: &mut Value, empty: Value) -> Result<Map<String, Valu
         other => Ok(other.clone()),
     };
     let outcome = match parsed {
+        Ok(value) if is_too_deep(&value) => Err(format!("Not run: the arguments nest more than {MAX_DEPTH} deep.")),
         Ok(Value::Object(arguments)) => return Ok(arguments),
         Ok(Value::Null) => Ok(Map::new()),
         Ok(_) => Err("Not run: the arguments must be one JSON object. Call again.".to_owned()),

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use tares_base::json::{MAX_DEPTH, is_too_deep};
 use tares_store::{Condition, Record};
 
 use super::diff::{Action, Change, changes};
@@ -41,6 +42,9 @@ impl Tares {
         change(current, &mut document)?;
         let mut catalog = document.catalog.with_default_project();
         let Sealing { seals, entered, notes } = Sealing::of(&mut catalog, &document.seals)?;
+        if serde_json::to_value(&catalog).is_ok_and(|whole| is_too_deep(&whole)) {
+            return Err(Error::invalid("", format!("a setting nests lists and mappings more than {MAX_DEPTH} deep")));
+        }
         let mut snapshot = Snapshot::new(Document { catalog, seals }, None);
         snapshot.unsaved_secrets = entered;
         validate(&snapshot, &self.options)?;
