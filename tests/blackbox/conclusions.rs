@@ -1,7 +1,7 @@
 //! Verdicts, what follows from them, and the triage.
 
 use serde_json::{Value, json};
-use tares_testkit::{Reply, text};
+use tares_testkit::{Reply, text, unique};
 
 use crate::shop::*;
 
@@ -70,4 +70,22 @@ async fn an_action_is_a_change_on_the_timeline_and_the_next_run_is_told_of_it() 
     shop.play([]);
     shop.run().await;
     assert_holds(shop.model.last().opening(), &["ops__restart"]);
+}
+
+#[tokio::test]
+async fn a_handoff_wakes_its_target_unless_that_is_switched_off() {
+    let shop = Shop::open().await;
+    let [on, off] = ["on", "off"].map(unique);
+    shop.set_agent(json!({"name": on, "trigger": null})).await;
+    shop.set_agent(json!({"name": off, "trigger": null, "enabled": false})).await;
+    let handoffs = [&off, &on].map(|agent| json!({"verdict": "act", "agent": agent}));
+    shop.set_agent(json!({"verdicts": [{"verdict": "act"}], "handoffs": handoffs})).await;
+    shop.play([Reply::call(
+        "conclude",
+        json!({"outcome": "finding", "summary": "It needs a restart.", "verdict": "act"}),
+    )]);
+    shop.run().await;
+    assert_eq!(shop.settled_runs(&on, 1).await[0]["entity"], shop.entity());
+    assert_holds(shop.model.last().opening(), &["It needs a restart."]);
+    assert!(shop.runs(&off).await.is_empty());
 }

@@ -13,6 +13,7 @@ mod keys;
 mod local;
 mod mcp_servers;
 mod models;
+mod odd_input;
 mod peers;
 mod promises;
 mod redaction;

@@ -93,7 +93,8 @@ impl Shop {
     }
 
     pub fn provider(&self, kind: &str) -> Value {
-        json!({"name": "stub", "kind": kind, "base_url": self.model.url(), "api_key": "model-key-123", "default": true})
+        let name = format!("model-for-{}", self.service);
+        json!({"name": name, "kind": kind, "base_url": self.model.url(), "api_key": "model-key-123", "default": true})
     }
 
     pub fn trigger_with(&self, fields: Value) -> Value {
