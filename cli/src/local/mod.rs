@@ -4,16 +4,21 @@ mod server;
 mod worker;
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Args;
+use secrecy::SecretString;
 use tares_core::Caller;
 use tares_core::catalog::ImportMode;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
-pub use server::Server;
+pub use server::{Server, kept_key};
+
+use crate::terminal::{note, say};
+
+pub const PORT: u16 = 8787;
 
 #[derive(Args)]
 pub struct Up {
@@ -21,11 +26,8 @@ pub struct Up {
     #[arg(long, default_value = "127.0.0.1")]
     host: String,
     /// 0 picks a free port
-    #[arg(long, default_value_t = 8787)]
+    #[arg(long, default_value_t = PORT)]
     port: u16,
-    /// Where everything is kept [default: ~/.tares]
-    #[arg(long, value_name = "DIR")]
-    data_dir: Option<PathBuf>,
     /// A catalog to import if none has been saved yet
     #[arg(long, env = "TARES_CATALOG", value_name = "FILE")]
     catalog: Option<PathBuf>,
@@ -36,6 +38,11 @@ pub struct Up {
 
 pub fn default_data_dir() -> Result<PathBuf> {
     Ok(std::env::home_dir().context("there is no home folder; pass --data-dir")?.join(".tares"))
+}
+
+pub fn key_from_env() -> Option<SecretString> {
+    let key = std::env::var("TARES_AUTH_TOKEN").ok()?;
+    Some(key.trim()).filter(|key| !key.is_empty()).map(Into::into)
 }
 
 /// Logs to standard error, at `level` unless `TARES_LOG` says otherwise.
@@ -60,35 +67,37 @@ pub async fn interrupted() -> Result<()> {
 }
 
 impl Up {
-    pub async fn run(self) -> Result<()> {
+    pub async fn run(self, data_dir: &Path) -> Result<()> {
         start_logging("info");
-        let data_dir = self.data_dir.map_or_else(default_data_dir, Ok)?;
-        let server = Server::bind(&self.host, self.port, &data_dir).await?;
+        let server = Server::bind(&self.host, self.port, data_dir, key_from_env()).await?;
         if let Some(file) = &self.catalog {
             import_first_catalog(&server, file).await.with_context(|| format!("cannot import {}", file.display()))?;
         }
-        println!("Tares is listening on {}", server.url);
+        say(format!("Tares is listening on {}", server.url));
         // A key from the environment is already known to whoever set it, and is kept out of the output.
         if server.key_is_generated {
-            println!("Sign in: {}", server.sign_in_link());
+            say(format!("Sign in: {}", server.sign_in_link()));
         }
         if self.open
             && let Err(error) = open::that_detached(server.sign_in_link())
         {
-            eprintln!("Could not open a browser: {error}");
+            note(format!("Could not open a browser: {error}"));
         }
         server.serve(interrupted()).await
     }
 }
 
-async fn import_first_catalog(server: &Server, file: &std::path::Path) -> Result<()> {
+async fn import_first_catalog(server: &Server, file: &Path) -> Result<()> {
     if server.tares.has_catalog().await? {
-        eprintln!("A catalog is already saved, so {0} was not imported. To import it: tares apply {0}", file.display());
+        note(format!(
+            "A catalog is already saved, so {0} was not imported. To import it: tares apply {0}",
+            file.display()
+        ));
         return Ok(());
     }
     let bytes = std::fs::read(file)?;
     let yaml = tares_base::text::decode(&bytes);
     let report = server.tares.import(&Caller::system("tares up"), &yaml, ImportMode::Merge, false).await?;
-    report.notes.iter().for_each(|note| eprintln!("note: {note}"));
+    report.notes.iter().for_each(|text| note(format!("note: {text}")));
     Ok(())
 }

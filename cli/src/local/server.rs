@@ -32,17 +32,16 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn bind(host: &str, port: u16, data_dir: &Path) -> Result<Self> {
+    /// The admin key is `given`, or else one that is generated and kept in `data_dir`.
+    pub async fn bind(host: &str, port: u16, data_dir: &Path, given: Option<SecretString>) -> Result<Self> {
         let Local { ports, wakeups } = tares_store::local::open(data_dir, Clock::system())?;
         let listener = TcpListener::bind((host, port)).await;
         let listener =
             listener.with_context(|| format!("cannot listen on {host}:{port}; choose another with --port"))?;
-        let given =
-            std::env::var("TARES_AUTH_TOKEN").ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
         let key_is_generated = given.is_none();
         let admin_key = match given {
-            Some(key) => key.into(),
-            None => kept_key(&*ports.secrets).await?,
+            Some(key) => key,
+            None => generated_key(&*ports.secrets).await?,
         };
         let options =
             Options::from_env(Home::Local, Some(admin_key.clone()), Arc::new(tares_sigv4::AmbientSigner::new()));
@@ -80,7 +79,12 @@ impl Server {
     }
 }
 
-async fn kept_key(secrets: &dyn Secrets) -> Result<SecretString> {
+/// The generated admin key of the install in `data_dir`, running or not.
+pub fn kept_key(data_dir: &Path) -> Result<Option<SecretString>> {
+    Ok(tares_store::local::peek_secret(data_dir, ADMIN_KEY)?)
+}
+
+async fn generated_key(secrets: &dyn Secrets) -> Result<SecretString> {
     if let Some(key) = secrets.get(ADMIN_KEY).await? {
         return Ok(key);
     }

@@ -33,7 +33,7 @@ pub struct Ingested {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ReadAnswer {
     /// The text that an agent gets.
     pub payload: String,
@@ -44,7 +44,7 @@ pub struct ReadAnswer {
     pub lines: Vec<Line>,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct StatsAnswer {
     /// The text that an agent gets.
     pub stats: String,

@@ -47,7 +47,7 @@ pub struct AuditedCall {
 
 impl Record for AuditedCall {}
 
-#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub struct CallFilter {

@@ -76,7 +76,7 @@ impl Tares {
     }
 }
 
-pub(super) fn parse_yaml(yaml: &str) -> Result<Value> {
+pub fn parse_yaml(yaml: &str) -> Result<Value> {
     // A snippet in an error could quote a secret.
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
     serde_saphyr::from_str_with_options(yaml, options)

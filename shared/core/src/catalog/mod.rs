@@ -14,7 +14,7 @@ mod validate;
 use serde::{Deserialize, Serialize};
 
 pub use diff::{Action, Change};
-pub use import::{ImportMode, ImportReport};
+pub use import::{ImportMode, ImportReport, parse_yaml};
 pub use items::*;
 pub(crate) use resources::parse_item;
 pub use resources::{Address, Meta, Shown};

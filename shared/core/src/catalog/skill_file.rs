@@ -19,16 +19,21 @@ impl Tares {
     /// Adds the skill to `project`, or replaces the one of its name.
     pub async fn upload_skill(&self, caller: &Caller, project: Option<String>, markdown: &str) -> Result<Shown<Skill>> {
         let project = project.or_else(|| caller.project.clone()).unwrap_or_else(|| DEFAULT_PROJECT.to_owned());
-        self.put(caller, parse(markdown, project)?).await
+        self.put(caller, Skill::from_markdown(markdown, project)?).await
     }
 }
 
-fn parse(markdown: &str, project: String) -> Result<Skill> {
-    let lines: Vec<&str> = markdown.trim_start().lines().collect();
-    let mut parts = lines.splitn(3, |line| line.trim_end() == "---");
-    let (Some([]), Some(front), Some(body)) = (parts.next(), parts.next(), parts.next()) else {
-        return Err(Error::invalid("", "a SKILL.md starts with `name:` and `description:` between two lines of `---`"));
-    };
-    let FrontMatter { name, description } = strict::parse(&parse_yaml(&front.join("\n"))?)?;
-    Ok(Skill { name, project, description: description.trim().to_owned(), body: body.join("\n").trim().to_owned() })
+impl Skill {
+    pub fn from_markdown(markdown: &str, project: String) -> Result<Self> {
+        let lines: Vec<&str> = markdown.trim_start().lines().collect();
+        let mut parts = lines.splitn(3, |line| line.trim_end() == "---");
+        let (Some([]), Some(front), Some(body)) = (parts.next(), parts.next(), parts.next()) else {
+            return Err(Error::invalid(
+                "",
+                "a SKILL.md starts with `name:` and `description:` between two lines of `---`",
+            ));
+        };
+        let FrontMatter { name, description } = strict::parse(&parse_yaml(&front.join("\n"))?)?;
+        Ok(Self { name, project, description: description.trim().to_owned(), body: body.join("\n").trim().to_owned() })
+    }
 }

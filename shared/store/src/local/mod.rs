@@ -1,5 +1,6 @@
 //! The adapters of `tares up`, all inside one data folder.
 
+pub mod backup;
 mod files;
 mod queue;
 mod sqlite;
@@ -10,6 +11,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Arc;
 
+use secrecy::SecretString;
 use tares_base::Clock;
 use tokio::sync::mpsc::UnboundedReceiver;
 
@@ -21,6 +23,10 @@ use crate::{Ports, Result, StoreError};
 
 /// The layout of the data folder. Raise it when an older Tares would misread the folder.
 const FORMAT: u32 = 1;
+const STAMP: &str = "format";
+const BLOBS: &str = "blobs";
+const SECRETS: &str = "secrets";
+const DATABASE: &str = "tares.db";
 
 pub struct Local {
     pub ports: Ports,
@@ -35,21 +41,27 @@ pub fn open(data_dir: &Path, clock: Clock) -> Result<Local> {
     let is_stamped = check_format(data_dir)?;
     make_private(data_dir);
     let lock = lock(data_dir)?;
-    let blobs = FolderBlobs::open(&data_dir.join("blobs"))?;
+    let blobs = FolderBlobs::open(&data_dir.join(BLOBS))?;
     if !is_stamped {
-        blobs.write_once(&data_dir.join("format"), format!("{FORMAT}\n").as_bytes()).map_err(failed)?;
+        blobs.write_once(&data_dir.join(STAMP), format!("{FORMAT}\n").as_bytes()).map_err(failed)?;
     }
-    let secrets = FileSecrets::open(&data_dir.join("secrets"))?;
-    let table = SqliteTable::open(&data_dir.join("tares.db"), clock)?.holding(lock);
+    let secrets = FileSecrets::open(&data_dir.join(SECRETS))?;
+    let table = SqliteTable::open(&data_dir.join(DATABASE), clock)?.holding(lock);
     let (queue, wakeups) = LocalQueue::new();
     let ports =
         Ports { table: Arc::new(table), blobs: Arc::new(blobs), secrets: Arc::new(secrets), queue: Arc::new(queue) };
     Ok(Local { ports, wakeups })
 }
 
+/// Reads one secret without opening the folder, which a running Tares may hold.
+pub fn peek_secret(data_dir: &Path, id: &str) -> Result<Option<SecretString>> {
+    let secret = files::unless_missing(fs::read_to_string(data_dir.join(SECRETS).join(id)));
+    Ok(secret.map_err(|error| io_failure(data_dir, error))?.map(Into::into))
+}
+
 /// Says whether the folder has a stamp, and refuses one that this version cannot read.
 fn check_format(data_dir: &Path) -> Result<bool> {
-    match fs::read_to_string(data_dir.join("format")) {
+    match fs::read_to_string(data_dir.join(STAMP)) {
         Ok(stamp) if stamp.trim().parse().is_ok_and(|format: u32| format <= FORMAT) => Ok(true),
         Ok(_) => Err(StoreError::Unreadable(format!(
             "{} was written by a newer version of Tares. Upgrade Tares, or choose another folder with --data-dir",

@@ -37,7 +37,7 @@ pub struct Stats {
     pub complete: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize, ToSchema)]
 pub struct StatsRow {
     pub value: String,
     pub now: u64,

@@ -37,7 +37,7 @@ const MAX_REASONS: usize = 4;
 /// Entities whose lines are fetched, to quote them and to see whom they name.
 const MAX_QUOTED: usize = 20;
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, serde::Deserialize, ToSchema)]
 pub struct Suspects {
     pub text: String,
     /// Likeliest first. Empty on a healthy system.
