@@ -27,6 +27,8 @@ async fn apply_shows_its_diff_and_export_comes_back_unchanged() {
 
     assert_holds(user.pipe(b"agnts: []", "apply -").await.exits(1), &["agnts", "agents"]);
     assert_holds(user.pipe(b"projects: [{name: Caf\xe9}]", "apply -").await.exits(1), &["UTF-8"]);
+    let pasted = "projects:\n  - name:\u{a0}Shop\n    goal: Sell\n";
+    assert_holds(user.pipe(pasted.as_bytes(), "apply -").await.exits(1), &["line 2 has a no-break space"]);
     assert_holds(user.run("apply missing.yaml").await.exits(1), &["missing.yaml"]);
     user.pipe(b"", "apply - --replace").await.exits(1);
     assert_holds(user.pipe(catalog.as_bytes(), "apply - --replace").await.ok(), &["removed agents"]);

@@ -79,8 +79,12 @@ impl Tares {
 pub fn parse_yaml(yaml: &str) -> Result<Value> {
     // A snippet in an error could quote a secret.
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    serde_saphyr::from_str_with_options(yaml, options)
-        .map_err(|error| Error::invalid("", format!("not valid YAML: {error}")))
+    serde_saphyr::from_str_with_options(yaml, options).map_err(|error| {
+        // Text copied from a web page has these, and they look like spaces.
+        let unseen = yaml.lines().position(|line| line.contains('\u{a0}'));
+        let hint = unseen.map(|line| format!("; line {} has a no-break space, which YAML takes for text", line + 1));
+        Error::invalid("", format!("not valid YAML: {error}{}", hint.unwrap_or_default()))
+    })
 }
 
 /// A key with no value is as good as no key, except where null is itself a value to compare or send.
