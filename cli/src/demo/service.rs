@@ -15,7 +15,7 @@ use super::telemetry::Telemetry;
 
 const PRICES: &str = r#"{"mug": 900, "teapot": 2400, "kettle": 3900}"#;
 const BACK_OFF: Duration = Duration::from_millis(250);
-const REPORT_HOLDS_LOCK: Duration = Duration::from_millis(450);
+const REPORT_HOLDS_LOCK: Duration = Duration::from_millis(600);
 const REPORT_PID: u32 = 4121;
 const SLOW_QUERY: Duration = Duration::from_millis(300);
 const PRIMARY: &str = "eu-west";

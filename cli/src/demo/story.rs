@@ -203,16 +203,13 @@ impl Story {
         }
     }
 
-    /// What is wrong with the service, by asking it and not Tares. One slow answer may be a busy machine's.
+    /// What most visits find wrong with the service. One may be lucky, or slow on a busy machine.
     async fn complaint(&self, name: &str) -> Result<Option<&'static str>> {
-        let (service, mut complaint) = (self.shop.service(name).map_err(Error::msg)?, None);
+        let (service, mut symptoms) = (self.shop.service(name).map_err(Error::msg)?, Vec::new());
         for _ in 0..VISITS {
-            match monitor::symptom(service).await {
-                Some(symptom) => complaint = Some(symptom.summary),
-                None => return Ok(None),
-            }
+            symptoms.extend(monitor::symptom(service).await);
         }
-        Ok(complaint)
+        Ok(symptoms.get(VISITS / 2).map(|symptom| symptom.summary))
     }
 
     async fn tell_health(&self, name: &str) -> Result<()> {
