@@ -40,12 +40,13 @@ pub struct Timeline {
     cache: Arc<segment::Cache>,
     wakes: Arc<archive::Wakes>,
     queries: Arc<Semaphore>,
+    upkeeps: Arc<Semaphore>,
 }
 
 impl Timeline {
     pub fn new(table: Arc<dyn Table>, blobs: Arc<dyn Blobs>, clock: Clock) -> Self {
-        let queries = Arc::new(Semaphore::new(QUERIES_AT_ONCE));
-        Self { table, blobs, clock, cache: Arc::default(), wakes: Arc::default(), queries }
+        let (queries, upkeeps) = (Arc::new(Semaphore::new(QUERIES_AT_ONCE)), Arc::new(Semaphore::new(1)));
+        Self { table, blobs, clock, cache: Arc::default(), wakes: Arc::default(), queries, upkeeps }
     }
 }
 

@@ -23,16 +23,20 @@ pub(super) struct Merge {
     pub small: Vec<Part>,
     /// Files that move to the archive as they are.
     pub kept: Vec<Part>,
+    /// Of the merged file.
+    pub weight: usize,
     events: usize,
-    weight: usize,
 }
 
 impl Merge {
     /// Takes room in the merged file, if there is any. The first input always fits.
     fn fits(&mut self, events: usize, weight: usize) -> bool {
-        self.events += events;
-        self.weight += weight;
-        self.removed.is_empty() || (self.events <= MAX_EVENTS && self.weight <= MAX_WEIGHT)
+        let fits =
+            self.removed.is_empty() || (self.events + events <= MAX_EVENTS && self.weight + weight <= MAX_WEIGHT);
+        if fits {
+            (self.events, self.weight) = (self.events + events, self.weight + weight);
+        }
+        fits
     }
 }
 

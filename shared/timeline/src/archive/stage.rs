@@ -8,7 +8,7 @@ use tares_store::{Key, Result, Write};
 
 use super::rows::{Delivery, Id, Part, Place, Shelf};
 use crate::scope::{DAY, MINUTE, Micros, timestamp};
-use crate::segment::{self, Arrival, Effort};
+use crate::segment::{self, Arrival};
 use crate::{Event, Timeline, off_runtime};
 
 /// A delivery that packs into this much lives in its row: a larger write costs more in DynamoDB than in S3.
@@ -72,8 +72,9 @@ impl Timeline {
         let row = match light.map(|_| delivery.pack()).transpose()? {
             Some(row) if row.len() <= INLINE_BYTES => row,
             _ => {
-                let arrivals = Arrival::all(std::mem::take(&mut delivery.events), delivery.received());
-                delivery.parts = self.put_parts(&shelf, arrivals, retention, Effort::Quick).await?;
+                delivery.parts = self
+                    .put_parts(&shelf, std::mem::take(&mut delivery.events), delivery.received(), retention)
+                    .await?;
                 delivery.pack()?
             }
         };
@@ -85,17 +86,17 @@ impl Timeline {
         })
     }
 
-    pub(super) async fn put_parts(
+    async fn put_parts(
         &self,
         shelf: &Shelf,
-        arrivals: impl IntoIterator<Item = Arrival> + Send + 'static,
+        events: Vec<Event>,
+        received: Micros,
         retention: Micros,
-        effort: Effort,
     ) -> Result<Vec<Part>> {
         let (now, source) = (self.clock.now().as_microsecond(), shelf.0.clone());
         let write = move || {
-            let file = |batch| segment::write(&source, batch, Id::at(now), retention, effort);
-            segment::batches(arrivals).map(file).collect::<Result<Vec<_>>>()
+            let file = |batch| segment::write(&source, batch, Id::at(now), retention);
+            segment::batches(Arrival::all(events, received)).map(file).collect::<Result<Vec<_>>>()
         };
         let put = |(part, bytes): (Part, _)| async move {
             self.blobs.put(&shelf.blob(part.blob), bytes).await.map(|()| part)

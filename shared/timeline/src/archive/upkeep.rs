@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use tares_store::{Condition, Record, Result, StoreError, Version, Write, limits};
 
 use super::plan::{self, INBOX_WAIT, Merge};
-use super::rows::{Change, Delivery, Head, Part, Shelf};
+use super::rows::{Change, Delivery, Head, Id, Part, Shelf};
 use super::stage::WAKE_COVERS;
 use crate::scope::{DAY, HOUR, MINUTE, Micros, SECOND, timestamp};
-use crate::segment::{self, Arrival, Effort};
+use crate::segment::{self, Arrival};
 use crate::{Timeline, off_runtime};
 
 /// How long a replaced file stays. A slower reader starts again.
@@ -27,6 +27,8 @@ const REQUESTS_AT_ONCE: usize = 8;
 impl Timeline {
     /// Does one bounded step of upkeep and says when to call again. Safe to run twice, or twice at once.
     pub async fn upkeep(&self, id: &str) -> Result<Option<Timestamp>> {
+        // One at a time in a process, to bound its memory and leave processors for ingest.
+        let _turn = self.upkeeps.acquire().await.map_err(StoreError::unavailable)?;
         let shelf = Shelf(id.to_owned());
         let (head, version) = match self.table.load(&shelf.head()).await? {
             Some(stored) => (stored.value, Some(stored.version)),
@@ -60,7 +62,8 @@ impl Keeper<'_> {
         let expired = archive.iter().filter(|part| part.expires() <= now).take(FILES_PER_STEP).collect_vec();
         if !expired.is_empty() {
             let change = Change { added: Vec::new(), removed: expired.iter().map(|part| part.place()).collect() };
-            self.apply(change, expired).await?;
+            self.decide(change, expired).await?;
+            self.carry_out().await?;
             return Ok(Some(now));
         }
         let next = self.next_due(&inbox, &archive);
@@ -88,7 +91,7 @@ impl Keeper<'_> {
     }
 
     async fn merge(&mut self, merge: Merge) -> Result<()> {
-        let Merge { retention, removed, inline, small, kept: mut added, .. } = merge;
+        let Merge { retention, removed, inline, small, kept: mut added, weight, .. } = merge;
         let (blobs, now) = (&self.timeline.blobs, self.now);
         let names = small.iter().map(|part| self.shelf.blob(part.blob)).collect_vec();
         let get = |name: String| async move { blobs.get(&name).await };
@@ -97,21 +100,25 @@ impl Keeper<'_> {
             self.timeline.table.commit(vec![self.fence()]).await?;
             return Err(StoreError::Unreadable(format!("a file is missing from {}", self.shelf.folder())));
         };
-        let gather = move || {
-            let mut arrivals = Vec::new();
-            for file in files {
-                arrivals.extend(segment::read_whole(file)?);
-            }
-            arrivals.extend(inline.into_iter().flat_map(|row| Arrival::all(row.events, row.id.0)));
-            arrivals.retain(|arrival| arrival.received + retention > now);
-            Result::Ok(arrivals)
+        let source = self.shelf.0.clone();
+        let rewrite = move || {
+            let arrivals = inline.into_iter().flat_map(|row| Arrival::all(row.events, row.id.0)).collect();
+            segment::rewrite(&source, files, arrivals, Id::at(now), retention, weight)
         };
-        let arrivals = off_runtime(gather).await??;
-        added.extend(self.timeline.put_parts(&self.shelf, arrivals, retention, Effort::Thorough).await?);
-        self.apply(Change { added, removed }, small.iter().collect()).await
+        let mut made = None;
+        if let Some((part, bytes)) = off_runtime(rewrite).await?? {
+            blobs.put(made.insert(self.shelf.blob(part.blob)), bytes).await?;
+            added.push(part);
+        }
+        let decided = self.decide(Change { added, removed }, small.iter().collect()).await;
+        if let Err(StoreError::Conflict(_)) = decided {
+            self.delete(made.into_iter().collect()).await?;
+        }
+        decided?;
+        self.carry_out().await
     }
 
-    async fn apply(&mut self, change: Change, replaced: Vec<&Part>) -> Result<()> {
+    async fn decide(&mut self, change: Change, replaced: Vec<&Part>) -> Result<()> {
         let arrivals = change.added.iter().map(|part| part.last_received);
         self.head.archived_through = arrivals.fold(self.head.archived_through, Micros::max);
         if !replaced.is_empty() {
@@ -120,8 +127,7 @@ impl Keeper<'_> {
         }
         self.head.generation += 1;
         self.head.pending = Some(change);
-        self.save().await?;
-        self.carry_out().await
+        self.save().await
     }
 
     async fn carry_out(&mut self) -> Result<()> {

@@ -19,20 +19,20 @@ use crate::scope::{Micros, timestamp};
 use crate::{Event, Kind, Labels, unreadable};
 
 /// The most used labels get a column each. The rest share one, as JSON.
-const MAX_LABEL_COLUMNS: usize = 96;
+pub(super) const MAX_LABEL_COLUMNS: usize = 96;
 /// More templates than this are clustered now, to spare every query the work.
 const FEW_TEMPLATES: usize = 256;
 /// A log line that tells of a change this often in one segment is routine.
 const ROUTINE: usize = 64;
 
-/// The columns of `arrivals`, and their times. A column that no event has a value for is left out.
-pub(super) fn columns(source: &str, arrivals: &[Arrival]) -> Result<(RecordBatch, Vec<Micros>)> {
+/// The columns of `arrivals`. A column that no event has a value for is left out.
+pub(super) fn columns(source: &str, arrivals: &[Arrival]) -> Result<RecordBatch> {
     let place = |(index, row): (usize, &Arrival)| (row.event.time.as_microsecond(), row.received, row.position, index);
     let order = arrivals.iter().enumerate().map(place).sorted_unstable().collect_vec();
     let events = order.iter().map(|row| &arrivals[row.3].event).collect_vec();
     let times = order.iter().map(|row| row.0).collect_vec();
 
-    let instants = |array: TimestampMicrosecondArray| Arc::new(array.with_timezone("UTC")) as ArrayRef;
+    let in_utc = |array: TimestampMicrosecondArray| Arc::new(array.with_timezone("UTC")) as ArrayRef;
     let dict =
         |value: fn(&Event) -> Option<&str>| events.iter().map(|event| value(event)).collect::<Dict>().into_arrow();
     let text = |value: fn(&Event) -> &str| {
@@ -44,27 +44,24 @@ pub(super) fn columns(source: &str, arrivals: &[Arrival]) -> Result<(RecordBatch
     let values: Float64Array = events.iter().map(|event| event.value.filter(|value| value.is_finite())).collect();
     let sender_times = events.iter().map(|event| event.sender_time.map(|time| time.as_microsecond())).collect();
 
-    // In the order that queries need them, so that one ranged read gets the lot.
-    let first = [
-        (names::TIME, instants(times.clone().into())),
+    let own = [
+        (names::TIME, in_utc(times.into())),
         (names::KIND, dict(|event| Some(event.kind.as_str()))),
         (names::EVENT_TYPE, dict(|event| Some(&event.event_type))),
         (names::SEVERITY, severities.into_arrow()),
         (names::PRIMARY, dict(|event| event.primary.as_deref())),
         (names::PATTERN, patterns.into_arrow()),
         (names::VALUE, Arc::new(values)),
-    ];
-    let last = [
-        (names::RECEIVED, instants(order.iter().map(|row| row.1).collect_vec().into())),
+        (names::RECEIVED, in_utc(order.iter().map(|row| row.1).collect_vec().into())),
         (names::POSITION, Arc::new(Int64Array::from_iter_values(order.iter().map(|row| row.2)))),
-        (names::SENDER_TIME, instants(sender_times)),
+        (names::SENDER_TIME, in_utc(sender_times)),
         (names::TEXT, text(|event| &event.text)),
         (names::PAYLOAD, text(|event| &event.payload)),
     ];
     let owned = |(name, column): (&str, ArrayRef)| (name.to_owned(), column);
-    let all = first.into_iter().map(owned).chain(labels(&events)?).chain(last.into_iter().map(owned));
+    let all = own.into_iter().map(owned).chain(labels(&events)?).sorted_by_key(|(name, _)| names::rank(name));
     let used = all.filter(|(_, column)| column.null_count() < column.len());
-    Ok((RecordBatch::try_from_iter(used).map_err(unreadable)?, times))
+    RecordBatch::try_from_iter(used).map_err(unreadable)
 }
 
 fn patterns(source: &str, events: &[&Event]) -> (Dict, Dict) {
@@ -79,14 +76,17 @@ fn patterns(source: &str, events: &[&Event]) -> (Dict, Dict) {
     let all = all.finish();
     let severities =
         events.iter().zip(&all).map(|(event, words)| Severity::of(event, words.unwrap_or_default()).name());
-    let mut patterns: Dict = all.iter().collect();
-    if patterns.size() > FEW_TEMPLATES {
-        let templates = patterns.values().flatten().collect_vec();
-        let general = generalise(&templates);
-        let chosen = general.iter().zip(&templates).map(|(general, own)| general.as_deref().or(Some(own)));
-        patterns = patterns.map(&std::iter::once(None).chain(chosen).collect_vec());
+    (keep_changes_apart(source, events, cluster(all.iter().collect())), severities.collect())
+}
+
+pub(super) fn cluster(patterns: Dict) -> Dict {
+    if patterns.size() <= FEW_TEMPLATES {
+        return patterns;
     }
-    (keep_changes_apart(source, events, patterns), severities.collect())
+    let templates = patterns.values().flatten().collect_vec();
+    let general = generalise(&templates);
+    let chosen = general.iter().zip(&templates).map(|(general, own)| general.as_deref().or(Some(own)));
+    patterns.map(&std::iter::once(None).chain(chosen).collect_vec())
 }
 
 /// Two deploys, or two alerts, that differ only in a number are still two things.
@@ -148,17 +148,24 @@ fn labels(events: &[&Event]) -> Result<Vec<(String, ArrayRef)>> {
         .collect())
 }
 
+pub(super) fn required<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a ArrayRef> {
+    batch.column_by_name(name).ok_or_else(|| unreadable(format!("no column `{name}`")))
+}
+
+pub(super) fn instants<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a [Micros]> {
+    Ok(required(batch, name)?.as_primitive::<TimestampMicrosecondType>().values())
+}
+
 /// The events in a batch that has every column.
 pub(super) fn arrivals(batch: &RecordBatch) -> Result<Vec<Arrival>> {
-    let required = |name: &str| batch.column_by_name(name).ok_or_else(|| unreadable(format!("no column `{name}`")));
+    let required = |name| required(batch, name);
     let dict = |name: &str| match batch.column_by_name(name) {
         Some(column) => Dict::from_arrow(column),
         None => Ok(Dict::constant(None, batch.num_rows())),
     };
     let (kinds, types) = (dict(names::KIND)?, dict(names::EVENT_TYPE)?);
     let (primaries, others) = (dict(names::PRIMARY)?, dict(names::OTHER_LABELS)?);
-    let times = required(names::TIME)?.as_primitive::<TimestampMicrosecondType>();
-    let received = required(names::RECEIVED)?.as_primitive::<TimestampMicrosecondType>();
+    let (times, received) = (instants(batch, names::TIME)?, instants(batch, names::RECEIVED)?);
     let positions = required(names::POSITION)?.as_primitive::<Int64Type>();
     let (texts, payloads) = (required(names::TEXT)?.as_string::<i32>(), required(names::PAYLOAD)?.as_string::<i32>());
     let values = batch.column_by_name(names::VALUE).map(|column| column.as_primitive::<Float64Type>());
@@ -174,7 +181,7 @@ pub(super) fn arrivals(batch: &RecordBatch) -> Result<Vec<Arrival>> {
         let other: Labels =
             others.get(row).map(serde_json::from_str).transpose().map_err(unreadable)?.unwrap_or_default();
         let event = Event {
-            time: timestamp(times.value(index)),
+            time: timestamp(times[index]),
             sender_time: sent.filter(|sent| sent.is_valid(index)).map(|sent| timestamp(sent.value(index))),
             kind: Kind::named(kinds.get(row)),
             event_type: types.get(row).unwrap_or_default().into(),
@@ -188,7 +195,7 @@ pub(super) fn arrivals(batch: &RecordBatch) -> Result<Vec<Arrival>> {
             value: values.filter(|values| values.is_valid(index)).map(|values| values.value(index)),
             payload: payloads.value(index).to_owned(),
         };
-        Ok(Arrival { event, received: received.value(index), position: positions.value(index) })
+        Ok(Arrival { event, received: received[index], position: positions.value(index) })
     };
     (0..batch.num_rows()).map(arrival).collect()
 }

@@ -19,6 +19,7 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::reader::{ChunkReader, Length};
 use tares_store::Result;
 
+use super::merge::merge;
 use super::{Arrival, MAX_EVENTS, MAX_WEIGHT, build, names, spans};
 use crate::archive::{Id, Part};
 use crate::scope::Micros;
@@ -28,34 +29,41 @@ use crate::unreadable;
 const TEXT_PAGE_BYTES: usize = 96 << 10;
 const PAYLOAD_PAGE_BYTES: usize = 512 << 10;
 
-#[derive(Clone, Copy)]
-pub(crate) enum Effort {
-    /// A sender is waiting, and the file will soon be merged.
-    Quick,
-    Thorough,
+/// A sender is waiting, and the file will soon be merged.
+const QUICK_ZSTD: i32 = 1;
+const THOROUGH_ZSTD: i32 = 3;
+
+pub(crate) fn write(source: &str, arrivals: Vec<Arrival>, blob: Id, retention: Micros) -> Result<(Part, Bytes)> {
+    let batch = build::columns(source, &arrivals)?;
+    let weight = arrivals.into_iter().map(|arrival| arrival.event.weight()).sum();
+    file(&batch, blob, retention, weight, QUICK_ZSTD)
 }
 
-pub(crate) fn write(
+/// One file of the live events in `files` and `arrivals`, if there are any. `blob` has the time.
+pub(crate) fn rewrite(
     source: &str,
+    files: Vec<Bytes>,
     arrivals: Vec<Arrival>,
     blob: Id,
     retention: Micros,
-    effort: Effort,
-) -> Result<(Part, Bytes)> {
-    let (batch, times) = build::columns(source, &arrivals)?;
-    let weight = arrivals.iter().map(|arrival| arrival.event.weight()).sum();
-    let received = arrivals.into_iter().map(|arrival| arrival.received);
-    let (first_received, last_received) = received.minmax().into_option().unwrap_or_default();
-    let (bytes, tail) = encode(&batch, effort).map_err(unreadable)?;
-    let (size, events, spans) = (bytes.len() as u64, times.len(), spans(&times));
+    weight: usize,
+) -> Result<Option<(Part, Bytes)>> {
+    let inline = (!arrivals.is_empty()).then(|| build::columns(source, &arrivals));
+    drop(arrivals);
+    let batches = files.into_iter().map(read_whole).chain(inline).try_collect()?;
+    let merged = merge(source, batches, blob.0 - retention)?;
+    merged.map(|batch| file(&batch, blob, retention, weight, THOROUGH_ZSTD)).transpose()
+}
+
+fn file(batch: &RecordBatch, blob: Id, retention: Micros, weight: usize, level: i32) -> Result<(Part, Bytes)> {
+    let (times, received) = (build::instants(batch, names::TIME)?, build::instants(batch, names::RECEIVED)?);
+    let (first_received, last_received) = received.iter().copied().minmax().into_option().unwrap_or_default();
+    let (bytes, tail) = encode(batch, level).map_err(unreadable)?;
+    let (size, events, spans) = (bytes.len() as u64, times.len(), spans(times));
     Ok((Part { blob, size, tail, events, weight, spans, first_received, last_received, retention }, bytes.into()))
 }
 
-fn encode(batch: &RecordBatch, effort: Effort) -> ParquetResult<(Vec<u8>, u64)> {
-    let level = match effort {
-        Effort::Quick => 1,
-        Effort::Thorough => 3,
-    };
+fn encode(batch: &RecordBatch, level: i32) -> ParquetResult<(Vec<u8>, u64)> {
     let mut properties = WriterProperties::builder()
         .set_compression(Compression::ZSTD(ZstdLevel::try_new(level)?))
         .set_statistics_enabled(EnabledStatistics::None)
@@ -82,11 +90,10 @@ fn encode(batch: &RecordBatch, effort: Effort) -> ParquetResult<(Vec<u8>, u64)> 
     Ok((writer.into_inner()?, tail))
 }
 
-pub(crate) fn read_whole(file: Bytes) -> Result<Vec<Arrival>> {
+fn read_whole(file: Bytes) -> Result<RecordBatch> {
     let pieces = Pieces { size: file.len() as u64, held: vec![(0, file)] };
     let footer = Footer::parse(&pieces)?;
-    let all = footer.names().positions(|name| name != names::PATTERN).collect_vec();
-    build::arrivals(&footer.decode(pieces, &all, None)?)
+    footer.decode(pieces, &(0..footer.names().count()).collect_vec(), None)
 }
 
 /// The stretches of a file that have been fetched.

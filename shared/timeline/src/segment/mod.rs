@@ -5,6 +5,7 @@ mod cache;
 mod column;
 mod fetch;
 mod file;
+mod merge;
 mod shapes;
 mod view;
 
@@ -16,7 +17,7 @@ use itertools::Itertools;
 pub(crate) use cache::Cache;
 pub(crate) use column::{Dict, Row};
 pub(crate) use fetch::{Reader, Want};
-pub(crate) use file::{Effort, read_whole, write};
+pub(crate) use file::{rewrite, write};
 pub(crate) use shapes::{Shape, Shapes, combine};
 pub(crate) use view::{Segment, Strings};
 
@@ -44,6 +45,12 @@ pub(crate) mod names {
     pub const SENDER_TIME: &str = "sender_time";
     pub const TEXT: &str = "text";
     pub const PAYLOAD: &str = "payload";
+
+    /// Columns are stored in the order that queries need them, so that one ranged read gets the lot.
+    pub fn rank(name: &str) -> Option<usize> {
+        let first = [TIME, KIND, EVENT_TYPE, SEVERITY, PRIMARY, PATTERN, VALUE, LABEL, OTHER_LABELS];
+        first.iter().chain(&[RECEIVED, POSITION, SENDER_TIME, TEXT, PAYLOAD]).position(|known| name.starts_with(known))
+    }
 }
 
 /// An event and its place in the order of arrival.

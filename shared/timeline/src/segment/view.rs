@@ -47,9 +47,10 @@ pub(super) struct File {
 
 impl Segment {
     pub fn of_events(source: Rc<str>, arrivals: &[Arrival]) -> Result<Self> {
-        let (batch, times) = build::columns(&source, arrivals)?;
+        let batch = build::columns(&source, arrivals)?;
+        let times = build::instants(&batch, names::TIME)?;
         let last_received = arrivals.iter().map(|arrival| arrival.received).max().unwrap_or_default();
-        let (events, spans) = (times.len(), super::spans(&times));
+        let (events, spans) = (times.len(), super::spans(times));
         Ok(Self { source, events, spans, last_received, expired_through: None, body: Body::Memory(batch) })
     }
 

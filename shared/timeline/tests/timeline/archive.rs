@@ -140,6 +140,7 @@ async fn compaction_at_any_point_of_a_query_or_of_another_compaction_changes_no_
             rig.deliver("logs", lines(size)).await;
         }
         let (timeline, scope) = (rig.timeline.clone(), rig.last(HOUR));
+        rig.restart();
         let other = async move { _ = rig.pass(MINUTE).await };
         *interruption.lock().unwrap() = Some((point, Box::pin(other)));
         if compacting {
