@@ -30,8 +30,8 @@ lint-infra: infra-tools ## Check the template and the CDK app
 
 test-aws: ## Deploy to the emulator, and run the black-box and AWS suites against it
 	infra/tools.sh sam ministack
-	cargo build --workspace --all-targets
-	$(INFRA_PYTHON) tests/aws/run.py $(INFRA_TARGET)/debug cargo test --workspace --test aws --test blackbox
+	cargo build --workspace --all-targets --locked
+	$(INFRA_PYTHON) tests/aws/run.py $(INFRA_TARGET)/debug cargo test --workspace --test aws --test blackbox -- --skip local::
 
 bench-aws: ## Measure each function's zip size, memory and start-up
 	infra/tools.sh sam ministack cargo-lambda peer

@@ -50,7 +50,8 @@ fn log_line(random: &mut fastrand::Rng) -> Value {
 
 fn catalog(triggers: &[Value]) -> Value {
     let sources = ["logs", "alerts"].map(|name| json!({"name": name, "connector": "webhook"}));
-    json!({"sources": sources, "triggers": triggers})
+    let agent = |trigger: &Value| json!({"name": "a", "trigger": trigger["name"], "enabled": true});
+    json!({"sources": sources, "triggers": triggers, "agents": triggers.iter().map(agent).collect::<Vec<_>>()})
 }
 
 /// What `time` costs when nothing happens.
