@@ -1,5 +1,6 @@
 //! `tares up`: the same routers and the same jobs as on AWS, in one process.
 
+mod console;
 mod server;
 mod worker;
 

@@ -67,7 +67,8 @@ impl Server {
     /// Answers requests and works off jobs until `stop` resolves.
     pub async fn serve(self, stop: impl Future<Output = Result<()>>) -> Result<()> {
         let listener = self.listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        let http = axum::serve(listener, tares_api::router(self.tares.clone()));
+        let router = tares_api::router(self.tares.clone()).layer(axum::middleware::from_fn(super::console::serve));
+        let http = axum::serve(listener, router);
         let mut worker = Worker::new(self.tares, self.wakeups);
         tokio::select! {
             served = tokio::spawn(http.into_future()) => served??,

@@ -28,3 +28,18 @@ pub fn openapi() -> openapi::OpenApi {
     }
     document
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{env, fs};
+
+    #[test]
+    fn the_committed_document_is_current() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/openapi.json");
+        let current = super::openapi().to_pretty_json().unwrap() + "\n";
+        if env::var_os("TARES_UPDATE_OPENAPI").is_some() {
+            fs::write(path, &current).unwrap();
+        }
+        assert!(fs::read_to_string(path).unwrap() == current, "docs/openapi.json is out of date; run `make openapi`");
+    }
+}

@@ -1,0 +1,60 @@
+import { queryOptions, useQuery } from "@tanstack/react-query";
+import { answer, api } from "./client";
+import type { Api, paths } from "./types";
+
+/** How often a page that is in view asks for news, in milliseconds. */
+export const LIVE = 5000;
+
+export const meQuery = queryOptions({
+  queryKey: ["me"],
+  queryFn: () => answer(api.GET("/api/me")),
+  staleTime: 60_000,
+});
+
+const RANKS: Api["Role"][] = ["ingest", "read", "operator", "admin"];
+
+/** Whether the key has this role or a greater one. */
+export function useMay(role: Api["Role"]): boolean {
+  return RANKS.indexOf(useQuery(meQuery).data?.role ?? "ingest") >= RANKS.indexOf(role);
+}
+
+export const actionsQuery = queryOptions({
+  queryKey: ["actions"],
+  queryFn: () => answer(api.GET("/api/actions")),
+  refetchInterval: LIVE * 3,
+});
+
+export const approvalsQuery = queryOptions({
+  queryKey: ["approvals"],
+  queryFn: () => answer(api.GET("/api/approvals")),
+  refetchInterval: LIVE,
+});
+
+export const connectorsQuery = queryOptions({
+  queryKey: ["connectors"],
+  queryFn: () => answer(api.GET("/api/connectors")),
+  staleTime: "static",
+});
+
+export const sourceHealthQuery = queryOptions({
+  queryKey: ["source-health"],
+  queryFn: () => answer(api.GET("/api/source-health")),
+  refetchInterval: LIVE,
+});
+
+export function serverToolsQuery(name: string) {
+  return queryOptions({
+    queryKey: ["server-tools", name],
+    queryFn: () => answer(api.GET("/api/mcp-servers/{name}/tools", { params: { path: { name } } })),
+  });
+}
+
+export type RunFilter = NonNullable<paths["/api/runs"]["get"]["parameters"]["query"]>;
+
+export function runsQuery(query: RunFilter) {
+  return queryOptions({
+    queryKey: ["runs", query],
+    queryFn: () => answer(api.GET("/api/runs", { params: { query } })),
+    refetchInterval: LIVE,
+  });
+}

@@ -1,0 +1,163 @@
+import { useQuery } from "@tanstack/react-query";
+import { useParams } from "wouter";
+import { answer, api } from "../../api/client";
+import { LIVE, useMay } from "../../api/queries";
+import type { Api } from "../../api/types";
+import { listed } from "../../lib/format";
+import { Badge } from "../../ui/Badge";
+import { Button } from "../../ui/Button";
+import { Confirm } from "../../ui/Confirm";
+import { entityName } from "../../ui/Labels";
+import { Lines } from "../../ui/Lines";
+import { Loaded } from "../../ui/Loaded";
+import { Markdown } from "../../ui/Markdown";
+import { Message, Notice } from "../../ui/Notice";
+import { Columns, Page } from "../../ui/Page";
+import { Section } from "../../ui/Section";
+import { Ago } from "../../ui/Time";
+import { warnOf } from "../../ui/Toasts";
+import { ApprovalCard } from "./ApprovalCard";
+import { AskButton } from "./Ask";
+import { Calls } from "./Calls";
+import { RunFacts } from "./RunFacts";
+import { useStart } from "./StartRun";
+import { Steps } from "./Steps";
+import { isUnderWay, RunStatus, titleOf } from "./status";
+
+type Run = Api["Run"];
+
+export function RunPage() {
+  const { id } = useParams<{ id: string }>();
+  const query = useQuery({
+    queryKey: ["run", id],
+    queryFn: () => answer(api.GET("/api/runs/{id}", { params: { path: { id } } })),
+    // Verification and notifications come after the end.
+    refetchInterval: ({ state: { data } }) => data !== undefined && (isUnderWay(data) ? 1000 : LIVE),
+  });
+  const run = query.data;
+  return (
+    <Page
+      key={id}
+      title={run ? titleOf(run) : "Run"}
+      parent={{ page: "/runs", title: "Runs" }}
+      lead={run && <Byline run={run} />}
+      actions={run && <Actions run={run} />}
+    >
+      <Loaded query={query}>
+        {(run) => (
+          <Columns side={<RunFacts run={run} />}>
+            {approvalsOf(run).map((approval) => (
+              <ApprovalCard key={approval.call} approval={approval} />
+            ))}
+            <Conclusion run={run} />
+            <Calls run={run} />
+            <Evidence run={run} />
+            <Steps run={run} />
+          </Columns>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function approvalsOf({ id, agent, projects, entity, calls }: Run): Api["Approval"][] {
+  return calls.flatMap((call) =>
+    call.approval_expires_at
+      ? {
+          ...call,
+          run: id,
+          call: call.id,
+          agent,
+          projects,
+          entity,
+          why: call.approval_reason ?? "",
+          expires_at: call.approval_expires_at,
+        }
+      : [],
+  );
+}
+
+function Byline({ run }: { run: Run }) {
+  return (
+    <div className="meta">
+      <RunStatus status={run.status} />
+      <b>{entityName(run.entity)}</b>
+      <span>{run.agent}</span>
+      <Ago time={run.created_at} />
+      {run.verdict && <Badge>{run.verdict}</Badge>}
+      {run.outcome === "no_op" && <Badge>Nothing to report</Badge>}
+      {run.rule_based && <Badge>Rule-based, no model</Badge>}
+    </div>
+  );
+}
+
+function Actions({ run }: { run: Run }) {
+  const { id, agent, entity, cause, projects } = run;
+  const rerun = useStart(() =>
+    cause.kind === "question"
+      ? api.POST("/api/ask", {
+          body: {
+            question: cause.question,
+            run: cause.run,
+            entity,
+            project: projects.length === 1 ? projects[0] : undefined,
+          },
+        })
+      : api.POST("/api/runs", { body: { agent, entity } }),
+  );
+  if (!useMay("operator")) return null;
+  return isUnderWay(run) ? (
+    <Confirm
+      verb="Cancel run"
+      title={`Cancel this run of ${agent}?`}
+      act={() => api.POST("/api/runs/{id}/cancel", { params: { path: { id } } })}
+    >
+      No further call is sent. A call that has been sent is not undone.
+    </Confirm>
+  ) : (
+    <>
+      <AskButton run={id} />
+      <Button busy={rerun.isPending} onClick={() => rerun.mutate(undefined, { onError: warnOf })}>
+        Rerun
+      </Button>
+    </>
+  );
+}
+
+function Conclusion({ run }: { run: Run }) {
+  return (
+    <>
+      {run.reason && (
+        <Notice tone={run.status === "failed" || run.status === "exhausted" ? "bad" : "warn"}>
+          <Message text={run.reason} />
+        </Notice>
+      )}
+      {run.next_step && (
+        <div className="next-step">
+          <h2>Next step</h2>
+          <Markdown text={run.next_step} />
+        </div>
+      )}
+    </>
+  );
+}
+
+function Evidence({ run }: { run: Run }) {
+  return (
+    <>
+      {run.summary && (
+        <Section title={run.cause.kind === "question" ? "Answer" : "What it found"}>
+          <Markdown text={run.summary} />
+        </Section>
+      )}
+      {run.evidence.length > 0 && (
+        <Section title="Cited evidence">
+          <Lines lines={run.evidence} />
+        </Section>
+      )}
+      {run.unverified_evidence.length > 0 && (
+        <Notice tone="warn">It also cited {listed(run.unverified_evidence)}, which it was never shown.</Notice>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,30 @@
+import type { Api } from "../api/types";
+import { words } from "../lib/format";
+import { Badge, type Tone } from "./Badge";
+
+const TONES: Record<Api["Action"], Tone> = { added: "good", changed: "info", removed: "bad" };
+const SIGNS: Record<string, string> = { "+": "added", "-": "removed" };
+
+/** Changes to the catalog, each of which opens to its diff. */
+export function Changes({ changes }: { changes: Api["Change"][] }) {
+  return (
+    <div className="panel rows">
+      {changes.map((change, index) => (
+        <details key={index}>
+          <summary>
+            <Badge tone={TONES[change.action]}>{words(change.action)}</Badge>
+            <span className="muted">{change.section}</span>
+            <b>{change.name}</b>
+          </summary>
+          <pre className="code diff">
+            {change.diff.split("\n").map((line, index) => (
+              <div key={index} className={SIGNS[line.charAt(0)]}>
+                {line}
+              </div>
+            ))}
+          </pre>
+        </details>
+      ))}
+    </div>
+  );
+}

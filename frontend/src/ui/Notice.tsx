@@ -1,0 +1,34 @@
+import type { ReactNode } from "react";
+import { capitalised } from "../lib/format";
+import type { Tone } from "./Badge";
+
+interface Props {
+  tone: Tone;
+  action?: ReactNode;
+  children: ReactNode;
+}
+
+export function Notice({ tone, action, children }: Props) {
+  return (
+    <div className={`notice ${tone}`} role={tone === "bad" ? "alert" : "status"}>
+      <div>{children}</div>
+      {action}
+    </div>
+  );
+}
+
+export function Failure({ error, action }: { error: Error | null; action?: ReactNode }) {
+  return (
+    error && (
+      <Notice tone="bad" action={action}>
+        <Message text={error.message} />
+      </Notice>
+    )
+  );
+}
+
+/** One of the API's messages, which put names between backticks. */
+export function Message({ text }: { text: string }) {
+  const sentence = /^[a-z]+ /.test(text) ? capitalised(text) : text;
+  return sentence.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part));
+}
