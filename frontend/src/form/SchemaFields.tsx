@@ -22,7 +22,7 @@ export interface Schema {
 type Fields = Record<string, unknown>;
 
 /** Text that tends to be long. */
-const LONG = ["query", "expr", "text"];
+const LONG = ["query", "expr", "text", "ca_certificate"];
 
 interface Props {
   of: Slot<Fields>;
@@ -56,12 +56,12 @@ function SchemaField({
   schema: Schema;
   required?: boolean;
 }) {
-  const label = words(name).replace(/\b(url|api|id|sql)\b/gi, (word) => word.toUpperCase());
+  const label = words(name).replace(/\b(url|api|id|ca|dsn)\b/gi, (word) => word.toUpperCase());
   const field = { of, label, hint: schema.description };
   const placeholder = schema.default == null ? undefined : String(schema.default);
   const { items } = schema;
   if (schema.writeOnly) return <SecretField {...field} />;
-  if (schema.enum) return <SelectField {...field} options={schema.enum} placeholder={placeholder ?? "Default"} />;
+  if (schema.enum) return <SelectField {...field} options={schema.enum} placeholder={placeholder ?? "Not set"} />;
   switch (schema.type) {
     case "boolean":
       return <CheckField {...field} />;

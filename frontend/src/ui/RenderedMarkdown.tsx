@@ -1,6 +1,7 @@
 import { Lexer, type MarkedToken, type Token } from "marked";
 import { Fragment, type ReactNode } from "react";
 import { Code } from "./Code";
+import { WithTimes } from "./Time";
 
 /** A model's words. They become elements and text, never HTML, and an image is only named. */
 export default function Rendered({ text }: { text: string }) {
@@ -56,7 +57,7 @@ function element(token: MarkedToken): ReactNode {
     case "image":
       return `[image: ${token.text || token.href}]`;
     case "text":
-      return token.tokens ? render(token.tokens) : token.raw;
+      return token.tokens ? render(token.tokens) : <WithTimes text={token.raw} />;
     case "escape":
       return token.text;
     case "br":

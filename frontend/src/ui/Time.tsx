@@ -20,3 +20,10 @@ export function Clock({ time }: { time: string }) {
     </time>
   );
 }
+
+/** Text whose UTC timestamps are shown in local time, like every other time on the page. */
+export function WithTimes({ text }: { text: string }) {
+  return text
+    .split(/(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z)/)
+    .map((part, index) => (index % 2 && Date.parse(part) ? <Clock key={index} time={part} /> : part));
+}

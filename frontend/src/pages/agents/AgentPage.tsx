@@ -13,6 +13,13 @@ import { Verdicts } from "./Verdicts";
 
 type Form = { form: Slot<Api["Agent"]> };
 
+const BUILT_IN = {
+  triage: "Built-in triage (no model)",
+  anthropic: "Anthropic, with the environment's key",
+  openai: "OpenAI, with the environment's key",
+  bedrock: "Bedrock, with the AWS credentials",
+};
+
 export function AgentPage() {
   const saved = useAddress("agent");
   return (
@@ -66,7 +73,7 @@ function Model({ form }: Form) {
         <SelectField
           of={form.at("provider")}
           label="Provider"
-          options={{ ...providers, triage: "Built-in triage (no model)" }}
+          options={{ ...BUILT_IN, ...providers }}
           placeholder="The default"
         />
         <TextField of={form.at("model")} label="Model" placeholder="The provider's" />

@@ -5,7 +5,8 @@ import { SelectField, TextField } from "../../form/inputs";
 import { ListField } from "../../form/ListField";
 import { MapField } from "../../form/MapField";
 import type { Slot } from "../../form/slot";
-import { Section } from "../../ui/Section";
+import { count, listed } from "../../lib/format";
+import { Fold, Section } from "../../ui/Section";
 import { useTools } from "./tools";
 
 /** What the built-in triage concludes. */
@@ -15,57 +16,64 @@ export function Verdicts({ form, agent }: { form: Slot<Api["Agent"]>; agent: Api
   const verdicts = agent.verdicts?.length ? agent.verdicts.flatMap(({ verdict }) => verdict || []) : TRIAGE_VERDICTS;
   const tools = useTools(agent.mcp_servers).tools.map((tool) => tool.offered_as);
   const agents = useNames("agent");
+  const totals = [
+    count(agent.verdicts?.length ?? 0, "verdict"),
+    count(agent.on_verdict?.length ?? 0, "fixed call"),
+    count(agent.handoffs?.length ?? 0, "handoff"),
+  ];
   return (
     <Section title="Verdicts" hint="A verdict names the kind of incident, and can decide what happens next.">
-      <ListField<Api["Verdict"]>
-        of={form.at("verdicts")}
-        label="It chooses from"
-        noun="verdict"
-        blank={{ verdict: "" }}
-      >
-        {(verdict) => (
-          <>
-            <TextField of={verdict.at("verdict")} label="Verdict" required />
-            <TextField of={verdict.at("when")} label="When it applies" />
-          </>
-        )}
-      </ListField>
-      <ListField<Api["FixedCall"]>
-        of={form.at("on_verdict")}
-        label="Fixed calls"
-        hint="Made after the conclusion, under the same rules as any other call."
-        noun="fixed call"
-        blank={{ verdict: "", call: "" }}
-      >
-        {(fixed) => (
-          <>
-            <TextField of={fixed.at("verdict")} label="On the verdict" suggestions={verdicts} required />
-            <TextField of={fixed.at("call")} label="Call" placeholder="ops__restart" suggestions={tools} required />
-            <MapField of={fixed.at("arguments")} label="Arguments" noun="argument" values={anyValue} />
-          </>
-        )}
-      </ListField>
-      <ListField<Api["Handoff"]>
-        of={form.at("handoffs")}
-        label="Handoffs"
-        hint="Wake another agent on the same entity."
-        noun="handoff"
-        blank={{ verdict: "", agent: "" }}
-      >
-        {(handoff) => (
-          <>
-            <TextField of={handoff.at("verdict")} label="On the verdict" suggestions={verdicts} required />
-            <SelectField
-              of={handoff.at("agent")}
-              label="Wake"
-              options={agents}
-              placeholder="Choose an agent"
-              required
-            />
-            <TextField of={handoff.at("cooldown")} label="Cooldown" placeholder="30m" />
-          </>
-        )}
-      </ListField>
+      <Fold title={listed(totals)}>
+        <ListField<Api["Verdict"]>
+          of={form.at("verdicts")}
+          label="It chooses from"
+          noun="verdict"
+          blank={{ verdict: "" }}
+        >
+          {(verdict) => (
+            <>
+              <TextField of={verdict.at("verdict")} label="Verdict" required />
+              <TextField of={verdict.at("when")} label="When it applies" />
+            </>
+          )}
+        </ListField>
+        <ListField<Api["FixedCall"]>
+          of={form.at("on_verdict")}
+          label="Fixed calls"
+          hint="Made after the conclusion, under the same rules as any other call."
+          noun="fixed call"
+          blank={{ verdict: "", call: "" }}
+        >
+          {(fixed) => (
+            <>
+              <TextField of={fixed.at("verdict")} label="On the verdict" suggestions={verdicts} required />
+              <TextField of={fixed.at("call")} label="Call" placeholder="ops__restart" suggestions={tools} required />
+              <MapField of={fixed.at("arguments")} label="Arguments" noun="argument" values={anyValue} />
+            </>
+          )}
+        </ListField>
+        <ListField<Api["Handoff"]>
+          of={form.at("handoffs")}
+          label="Handoffs"
+          hint="Wake another agent on the same entity."
+          noun="handoff"
+          blank={{ verdict: "", agent: "" }}
+        >
+          {(handoff) => (
+            <>
+              <TextField of={handoff.at("verdict")} label="On the verdict" suggestions={verdicts} required />
+              <SelectField
+                of={handoff.at("agent")}
+                label="Wake"
+                options={agents}
+                placeholder="Choose an agent"
+                required
+              />
+              <TextField of={handoff.at("cooldown")} label="Cooldown" placeholder="30m" />
+            </>
+          )}
+        </ListField>
+      </Fold>
     </Section>
   );
 }

@@ -3,6 +3,7 @@ import { Badge } from "../../ui/Badge";
 import { Empty } from "../../ui/Empty";
 import { Loaded } from "../../ui/Loaded";
 import { Section } from "../../ui/Section";
+import { WithTimes } from "../../ui/Time";
 import { EntityLink } from "./EntityLink";
 import { type Scope, suspectsQuery } from "./queries";
 
@@ -18,15 +19,17 @@ export function Suspects({ scope, label }: { scope: Scope; label: string }) {
             {!stands_out && <Empty title="Nothing stands out" />}
             {suspects.length > 0 && (
               <ol className="panel rows">
-                {suspects.slice(0, SHOWN).map(({ value, score, reasons }) => (
+                {suspects.slice(0, SHOWN).map(({ value, score, reasons }, rank) => (
                   <li key={value}>
                     <div className="row apart">
                       <EntityLink label={label} value={value} />
-                      <Badge tone={score >= 1 ? "bad" : "plain"}>Score {score.toFixed(1)}</Badge>
+                      <Badge tone={stands_out && rank === 0 ? "bad" : "plain"}>Score {score.toFixed(1)}</Badge>
                     </div>
                     <ul className="reasons">
                       {reasons.map((reason) => (
-                        <li key={reason}>{reason}</li>
+                        <li key={reason}>
+                          <WithTimes text={reason} />
+                        </li>
                       ))}
                     </ul>
                   </li>

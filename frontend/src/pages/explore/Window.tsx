@@ -7,6 +7,11 @@ import { OptionList } from "../../ui/Options";
 export const DEFAULT_WINDOW = "1h";
 const WINDOWS = ["1m", "5m", "15m", "1h", "6h", "1d", "7d"];
 
+/** The `until` of a window that ends at `time`, or none for one that ends now. */
+export function endingAt(time: number): string | undefined {
+  return time < Date.now() ? new Date(time).toISOString() : undefined;
+}
+
 interface Moves {
   zoom(from: number, to: number): void;
   /** By half a window. */
@@ -15,7 +20,6 @@ interface Moves {
 
 export function useWindow(): Moves {
   const [{ window = DEFAULT_WINDOW, until }, setSearch] = useSearch();
-  const endingAt = (time: number): string | undefined => (time < Date.now() ? new Date(time).toISOString() : undefined);
   return {
     zoom: (from, to) =>
       setSearch({ window: `${Math.max(1, Math.ceil((to - from) / 1000))}s`, until: new Date(to).toISOString() }),

@@ -26,11 +26,6 @@ export function Health({ overview }: { overview: Api["Overview"] }) {
           )
         }
       >
-        {concerns.map((concern, index) => (
-          <Notice key={index} tone="warn">
-            <Concern concern={concern} />
-          </Notice>
-        ))}
         <Facts
           facts={{
             Agents: (
@@ -56,6 +51,20 @@ export function Health({ overview }: { overview: Api["Overview"] }) {
         </Section>
       )}
     </>
+  );
+}
+
+export function Concerns({ concerns }: { concerns: Api["Concern"][] }) {
+  return (
+    concerns.length > 0 && (
+      <Section title="Needs a look">
+        {concerns.map((concern, index) => (
+          <Notice key={index} tone="warn">
+            <Concern concern={concern} />
+          </Notice>
+        ))}
+      </Section>
+    )
   );
 }
 

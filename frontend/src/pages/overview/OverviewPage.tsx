@@ -12,7 +12,7 @@ import { Section } from "../../ui/Section";
 import { ApprovalCard } from "../runs/ApprovalCard";
 import { RunRows } from "../runs/RunRows";
 import { FirstSteps } from "./FirstSteps";
-import { Health } from "./Health";
+import { Concerns, Health } from "./Health";
 
 export function OverviewPage() {
   const query = useQuery({
@@ -27,6 +27,7 @@ export function OverviewPage() {
         {(overview) => (
           <Columns side={<Health overview={overview} />}>
             <Approvals />
+            <Concerns concerns={overview.concerns} />
             {hasNeverRun ? <FirstSteps overview={overview} /> : <Totals totals={overview.last_day} />}
             <Section title="Recent findings" action={<Link href="/runs?outcome=finding">See all</Link>}>
               {overview.findings.length ? (

@@ -17,6 +17,11 @@ interface Props {
   onDecided?(): void;
 }
 
+/** Spells out the characters that are invisible or that reorder text, so that what is approved is what was read. */
+function revealed(text: string): string {
+  return text.replace(/\p{Cf}/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+}
+
 export function ApprovalCard({ approval, onDecided }: Props) {
   const [comment, setComment] = useState("");
   const mayDecide = useMay("operator");
@@ -46,7 +51,7 @@ export function ApprovalCard({ approval, onDecided }: Props) {
         </p>
       </div>
       {approval.reason && <blockquote>{approval.reason}</blockquote>}
-      <Code text={pretty(approval.arguments)} />
+      <Code text={revealed(pretty(approval.arguments))} />
       {mayDecide ? (
         <div className="decide">
           <input

@@ -8,12 +8,16 @@ import { Labels } from "../../ui/Labels";
 import { Message, Notice } from "../../ui/Notice";
 import { Section } from "../../ui/Section";
 import { Clock } from "../../ui/Time";
+import { endingAt } from "../explore/Window";
 import { Notifications } from "./Notifications";
+
+/** How far past its start a run's timeline goes, in milliseconds. */
+const AFTERMATH = 600_000;
 
 export function RunFacts({ run }: { run: Api["Run"] }) {
   const { usage, cause } = run;
   const [label, value] = Object.entries(run.entity)[0] ?? [];
-  const timeline = `/explore?${queryOf({ label, value, until: run.ended_at ?? undefined })}`;
+  const timeline = `/explore?${queryOf({ label, value, window: "30m", until: endingAt(Date.parse(run.created_at) + AFTERMATH) })}`;
   const tokens = (amount: number): string | false => amount > 0 && number(amount);
   return (
     <>

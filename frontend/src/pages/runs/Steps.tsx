@@ -8,9 +8,9 @@ import { CallStatus, isUnderWay } from "./status";
 
 const TITLES: Record<Api["StepKind"], string> = {
   opening: "Briefed",
-  model: "Thought",
+  model: "Model turn",
   nudge: "Asked to conclude",
-  approval: "Asked for approval",
+  approval: "Asked for approval of",
   intent: "Sent",
   tool: "Result of",
   conclusion: "Concluded",
@@ -48,7 +48,9 @@ function Step({ step }: { step: Api["StepView"] }) {
             {TITLES[step.kind]} {isCall && <code>{step.tool}</code>}
           </b>
           {step.status && step.status !== "ok" && <CallStatus status={step.status} />}
-          <span className="gist">{isCall ? JSON.stringify(step.arguments) : step.text.slice(0, 200)}</span>
+          <span className="gist">
+            {isCall && step.kind !== "tool" ? JSON.stringify(step.arguments) : step.text.slice(0, 200)}
+          </span>
           <span className="took">{duration(step.took_ms)}</span>
         </summary>
         <div className="stack tight">

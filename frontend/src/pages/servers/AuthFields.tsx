@@ -1,4 +1,4 @@
-import { useContext } from "react";
+import { useContext, useState } from "react";
 import { Link } from "wouter";
 import { newPageOf, useNames } from "../../api/catalog";
 import type { Api } from "../../api/types";
@@ -14,12 +14,14 @@ export function AuthFields({ form, server }: { form: Slot<Api["McpServer"]>; ser
   const credentials = useNames("credential");
   const [value, oauth] = [form.at("auth_value"), form.at("oauth")];
   const method = server.oauth ? "oauth" : value.value?.startsWith(CREDENTIAL_PREFIX) ? "credential" : "header";
+  const [hadCredential] = useState(method === "credential");
 
   const choose = (next: keyof typeof METHODS): void => {
     oauth.set(next === "oauth" ? { token_url: "", client_id: "" } : undefined);
     value.set(next === "credential" ? CREDENTIAL_PREFIX + (credentials[0] ?? "") : undefined);
     // A blank value would keep the old one.
-    (next === "credential" ? keep : remove)?.("auth_value");
+    const isReplaced = next === "oauth" || (next === "header" && hadCredential);
+    (isReplaced ? remove : keep)?.("auth_value");
   };
 
   return (
@@ -32,7 +34,7 @@ export function AuthFields({ form, server }: { form: Slot<Api["McpServer"]>; ser
             of={value}
             label="Header value"
             placeholder="Bearer …"
-            hint="Stored as a secret, and never shown again. Blank for none."
+            hint="Stored as a secret, and never shown again."
           />
         </div>
       )}

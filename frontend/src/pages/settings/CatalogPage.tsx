@@ -45,7 +45,7 @@ function Import() {
       side={
         draft.yaml && (
           <Section title="What would change">
-            {<ImportPlan catalog={draft} onApplied={() => form.at("yaml").set("")} />}
+            <ImportPlan catalog={draft} onApplied={() => form.at("yaml").set("")} />
           </Section>
         )
       }

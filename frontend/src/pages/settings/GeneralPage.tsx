@@ -38,7 +38,7 @@ function Fields({ form }: { form: Slot<Api["Settings"]> }) {
       <Section title="Retention">
         <div className="fields">
           <TextField of={form.at("event_retention")} label="Keep events for" placeholder="14d" />
-          <TextField of={form.at("run_retention")} label="Keep runs and the audit log for" placeholder="400d" />
+          <TextField of={form.at("run_retention")} label="Keep runs for" hint="And the audit log." placeholder="400d" />
         </div>
       </Section>
       <Section title="Redaction" hint="Passwords, tokens and keys are always kept from models and from runs' records.">

@@ -43,7 +43,7 @@ export function SourceEvents({
           title={`Set up ${connector.title}`}
           purpose={name}
           keyRole="ingest"
-          snippets={{ "": connector.snippet.replaceAll("{url}", url).replaceAll("{base}", location.origin) }}
+          snippets={{ "": connector.snippet.replaceAll("{url}", url) }}
         />
       )}
       <Section title="Latest events" action={<SourceState health={health} />}>

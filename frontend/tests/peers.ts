@@ -1,0 +1,94 @@
+import { once } from "node:events";
+import { createServer, type IncomingHttpHeaders } from "node:http";
+import type { AddressInfo } from "node:net";
+import { text } from "node:stream/consumers";
+
+interface Served {
+  url: string;
+  stop(): void;
+}
+
+type Reply = [status: number, body?: unknown];
+
+async function serve<Body>(answer: (body: Body, headers: IncomingHttpHeaders) => Reply): Promise<Served> {
+  const server = createServer(async (request, response) => {
+    const body = await text(request);
+    const [status, reply] = request.method === "POST" ? answer(JSON.parse(body), request.headers) : [405];
+    response.writeHead(status, reply ? { "Content-Type": "application/json" } : {}).end(JSON.stringify(reply));
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, stop: () => server.close() };
+}
+
+export const OPS_TOKEN = "Bearer ops-token-0123456789";
+
+export interface Ops extends Served {
+  /** `status` is read-only, and the rest are not. */
+  tools: string[];
+  result: string;
+  calls: { name: string; arguments: unknown; team?: string | string[] }[];
+}
+
+interface Message {
+  id?: number;
+  method: string;
+  params: { protocolVersion: string; name: string; arguments: unknown };
+}
+
+/** An MCP server that needs `OPS_TOKEN`. */
+export async function startOps(): Promise<Ops> {
+  const ops: Omit<Ops, keyof Served> = {
+    tools: ["status", "restart", "drop_database"],
+    result: "restarted",
+    calls: [],
+  };
+  const served = await serve<Message>(({ id, method, params }, headers) => {
+    const reply = (result: unknown): Reply => [200, { jsonrpc: "2.0", id, result }];
+    if (headers.authorization !== OPS_TOKEN) return [401];
+    if (id === undefined) return [202];
+    switch (method) {
+      case "initialize":
+        return reply({
+          protocolVersion: "2025-06-18",
+          capabilities: { tools: {} },
+          serverInfo: { name: "ops", version: "1" },
+        });
+      case "tools/list":
+        return reply({
+          tools: ops.tools.map((name) => ({
+            name,
+            description: `Runs ${name} on a service`,
+            inputSchema: { type: "object" },
+            annotations: { readOnlyHint: name === "status" },
+          })),
+        });
+      case "tools/call":
+        ops.calls.push({ name: params.name, arguments: params.arguments, team: headers["x-team"] });
+        return reply({ content: [{ type: "text", text: ops.result }] });
+      default:
+        return [200, { jsonrpc: "2.0", id, error: { code: -32601, message: "Method not found" } }];
+    }
+  });
+  return Object.assign(ops, served);
+}
+
+export interface Model extends Served {
+  /** The tool that it calls in each turn of a run. */
+  turns: [tool: string, input: unknown][];
+}
+
+/** A model that follows a script, in OpenAI's chat format. */
+export async function startModel(): Promise<Model> {
+  const model: Pick<Model, "turns"> = { turns: [] };
+  const served = await serve<{ messages: { role: string }[] }>(({ messages }) => {
+    const turn = messages.filter(({ role }) => role === "assistant").length;
+    const [name, input] = model.turns[turn] ?? ["conclude", { outcome: "no_op", summary: "Nothing to add." }];
+    const call = { id: `call_${turn}`, type: "function", function: { name, arguments: JSON.stringify(input) } };
+    const message = { role: "assistant", content: `I will call ${name}.`, tool_calls: [call] };
+    return [
+      200,
+      { choices: [{ message, finish_reason: "tool_calls" }], usage: { prompt_tokens: 1200, completion_tokens: 80 } },
+    ];
+  });
+  return Object.assign(model, served);
+}
