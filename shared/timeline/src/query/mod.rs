@@ -2,6 +2,7 @@
 
 pub(crate) mod aggregate;
 pub(crate) mod browse;
+mod cohort;
 pub(crate) mod read;
 mod scan;
 mod series;

@@ -10,6 +10,7 @@ use itertools::Itertools;
 use memchr::memmem::Finder;
 use tares_store::Result;
 
+use super::cohort::{BASELINE_SLOTS, Cohort, SLOTS, Slots, Spot, group_by, merge};
 use super::scan::{Scan, Selector, select, try_keep, wants};
 use super::series::Series;
 use crate::Kind;
@@ -18,8 +19,6 @@ use crate::pattern::signals::{Severity, names_changes, tells_of_change};
 use crate::scope::Micros;
 use crate::segment::{Row, Segment, Shape, Shapes, Want, names};
 
-pub(super) const BASELINE_SLOTS: usize = 16;
-pub(super) const SLOTS: usize = BASELINE_SLOTS + 24;
 /// Past this many groups, new ones lose their entity and labels; past twice as many, their pattern too.
 const MAX_GROUPS: usize = 30_000;
 const POINTS_PER_WINDOW: Micros = 240;
@@ -32,79 +31,6 @@ pub(super) struct Ask<'a> {
     pub by: Option<&'a str>,
     /// When each source's baseline begins.
     pub start: &'a dyn Fn(&str) -> Micros,
-}
-
-/// Where an event is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Spot {
-    pub time: Micros,
-    /// Among [`Survey::seen`].
-    pub segment: u32,
-    pub row: Row,
-}
-
-/// The events of one shape in one source.
-#[derive(Clone)]
-pub(super) struct Cohort {
-    pub source: usize,
-    pub shape: Shape,
-    /// By slot of time: the baseline's, then the window's.
-    pub counts: [u32; SLOTS],
-    /// In the window.
-    pub first: Option<Spot>,
-    /// In the window or, failing that, in the baseline.
-    pub last: Spot,
-    pub series: Series,
-    /// The cohorts of the pass that this one is made of.
-    pub members: Vec<u32>,
-}
-
-impl Cohort {
-    pub fn before(&self) -> u64 {
-        self.counts[..BASELINE_SLOTS].iter().copied().map(u64::from).sum()
-    }
-
-    pub fn now(&self) -> u64 {
-        self.counts[BASELINE_SLOTS..].iter().copied().map(u64::from).sum()
-    }
-
-    pub fn example(&self) -> Spot {
-        self.first.unwrap_or(self.last)
-    }
-
-    pub fn absorb(&mut self, other: Self) {
-        self.counts.iter_mut().zip(other.counts).for_each(|(count, more)| *count += more);
-        self.first = self.first.into_iter().chain(other.first).min();
-        self.last = self.last.max(other.last);
-        self.series.absorb(other.series);
-        self.members.extend(other.members);
-    }
-}
-
-/// One source's slots. They divide the time that it has events for, so a young source is seen in as much detail.
-pub(super) struct Slots {
-    pub source: Rc<str>,
-    pub edges: [Micros; SLOTS + 1],
-}
-
-impl Slots {
-    fn new(source: &Rc<str>, segments: &[Segment], start: Micros, window: &Range<Micros>) -> Self {
-        let spans = segments.iter().filter(|segment| segment.source == *source).flat_map(|segment| &segment.spans);
-        let spans = spans.filter(|(first, last)| *first < window.end && *last >= start);
-        let (first, last) = spans.flat_map(|&(first, last)| [first, last]).minmax().into_option().unwrap_or_default();
-        let (first, end) = (first.max(start), (last + 1).min(window.end));
-        let middle = window.start.clamp(first.min(end), end);
-        let edges = std::array::from_fn(|edge| match edge.checked_sub(BASELINE_SLOTS) {
-            None => first + ((middle - first) as f64 * edge as f64 / BASELINE_SLOTS as f64) as Micros,
-            Some(_) if edge == SLOTS => end,
-            Some(edge) => middle + ((end - middle) as f64 * edge as f64 / (SLOTS - BASELINE_SLOTS) as f64) as Micros,
-        });
-        Self { source: source.clone(), edges }
-    }
-
-    pub fn of(&self, time: Micros) -> usize {
-        self.edges[1..SLOTS].partition_point(|&edge| edge <= time)
-    }
 }
 
 /// A segment's part in a survey.
@@ -291,27 +217,6 @@ impl<'a> Survey<'a> {
         scan.reader.prefetch_texts(spots.iter().map(at))?;
         spots.iter().map(at).map(|(segment, row)| Ok(segment.strings(names::TEXT).get(row)?.to_owned())).collect()
     }
-}
-
-/// Items with the same key, in order of each key's first item.
-pub(super) fn group_by<T, K: Eq + std::hash::Hash>(
-    items: impl IntoIterator<Item = T>,
-    key: impl Fn(&T) -> K,
-) -> Vec<Vec<T>> {
-    let (mut places, mut groups) = (HashMap::default(), Vec::<Vec<T>>::new());
-    for item in items {
-        let place = *places.entry(key(&item)).or_insert(groups.len());
-        groups.resize_with(groups.len().max(place + 1), || Vec::with_capacity(1));
-        groups[place].push(item);
-    }
-    groups
-}
-
-pub(super) fn merge(cohorts: impl IntoIterator<Item = Cohort>) -> Option<Cohort> {
-    cohorts.into_iter().reduce(|mut all, cohort| {
-        all.absorb(cohort);
-        all
-    })
 }
 
 /// Keeps the rows whose text or event type holds `part`, in any case.

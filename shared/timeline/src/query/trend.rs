@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::survey::{BASELINE_SLOTS, Cohort, SLOTS, Slots};
+use super::cohort::{BASELINE_SLOTS, Cohort, SLOTS, Slots};
 use crate::scope::Micros;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]

@@ -7,7 +7,8 @@ use compact_str::CompactString;
 use itertools::Itertools;
 use tares_store::Result;
 
-use crate::query::survey::{Cohort, Survey};
+use crate::query::cohort::Cohort;
+use crate::query::survey::Survey;
 use crate::segment::{Dict, Row};
 
 /// A label with more values than this in one line is only said to vary.

@@ -7,8 +7,9 @@ use itertools::Itertools;
 
 use crate::pattern::EXACT;
 use crate::pattern::signals::is_alarming;
+use crate::query::cohort::{Cohort, group_by};
 use crate::query::series::{Level, median};
-use crate::query::survey::{Cohort, Survey, group_by};
+use crate::query::survey::Survey;
 use crate::query::trend::{self, Surge};
 use crate::{Kind, Trend};
 

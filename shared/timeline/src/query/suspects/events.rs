@@ -2,8 +2,9 @@
 
 use super::{Sign, Sort};
 use crate::Kind;
+use crate::query::cohort::{Cohort, SLOTS, group_by};
 use crate::query::show;
-use crate::query::survey::{Cohort, SLOTS, Survey, group_by};
+use crate::query::survey::Survey;
 use crate::query::trend::has_stopped;
 use crate::scope::{MINUTE, Micros};
 

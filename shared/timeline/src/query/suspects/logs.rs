@@ -5,8 +5,9 @@ use itertools::Itertools;
 use super::{STRONGEST, Sign, Sort};
 use crate::Kind;
 use crate::pattern::signals::{Severity, is_alarming};
+use crate::query::cohort::{BASELINE_SLOTS, Cohort, SLOTS, Slots, group_by};
 use crate::query::show;
-use crate::query::survey::{BASELINE_SLOTS, Cohort, SLOTS, Slots, Survey, group_by};
+use crate::query::survey::Survey;
 
 /// Surprise (a G statistic) up to this is what chance gives among many patterns.
 const CHANCE: f64 = 7.0;

@@ -3,9 +3,10 @@
 use itertools::Itertools;
 
 use super::{STRONGEST, Sign, Sort};
+use crate::query::cohort::Cohort;
 use crate::query::series::{Level, median};
 use crate::query::show;
-use crate::query::survey::{Cohort, Survey};
+use crate::query::survey::Survey;
 use crate::scope::Micros;
 use crate::{Kind, Scope};
 

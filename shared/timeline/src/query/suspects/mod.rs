@@ -18,10 +18,11 @@ use tares_base::text::cap_tool_result;
 use tares_store::Result;
 use utoipa::ToSchema;
 
+use super::cohort::{Cohort, Spot};
 use super::read::shorten;
 use super::scan::{Reach, Scan, Selector};
 use super::show;
-use super::survey::{Ask, Cohort, Spot, Survey};
+use super::survey::{Ask, Survey};
 use crate::scope::{DAY, Micros};
 use crate::{Scope, Timeline};
 
