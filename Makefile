@@ -7,7 +7,7 @@ include $(wildcard */*.mk tests/*/*.mk)
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 16
 
-test: lint quick test-simulation test-peers lint-infra test-aws ## Everything that CI runs; installs what it needs
+test: lint lint-frontend quick test-frontend test-simulation test-peers lint-infra test-aws ## Everything that CI runs; installs what it needs
 
 lint: ## rustfmt, and clippy with warnings denied
 	cargo fmt --all --check

@@ -12,6 +12,10 @@ export function useFault(path: string, within = true): string | undefined {
   return error.message.replace(`${error.field}: `, "");
 }
 
+function unfold(field: Element): void {
+  field.closest("details")?.setAttribute("open", "");
+}
+
 interface Props {
   error: Error | null;
   onSubmit(): void;
@@ -24,7 +28,7 @@ export function Form({ error, onSubmit, children }: Props) {
   useEffect(() => {
     const field = error && form.current?.querySelector(".fault")?.parentElement;
     if (!field) return;
-    field.closest("details")?.setAttribute("open", "");
+    unfold(field);
     field.querySelector<HTMLElement>("input, select, textarea")?.focus();
   }, [error]);
   return (
@@ -32,6 +36,7 @@ export function Form({ error, onSubmit, children }: Props) {
       ref={form}
       className="stack"
       autoComplete="off"
+      onInvalid={({ target }) => unfold(target as Element)}
       onSubmit={(event) => {
         event.preventDefault();
         onSubmit();

@@ -6,13 +6,13 @@ const TONES: Record<Api["Action"], Tone> = { added: "good", changed: "info", rem
 const SIGNS: Record<string, string> = { "+": "added", "-": "removed" };
 
 /** Changes to the catalog, each of which opens to its diff. */
-export function Changes({ changes }: { changes: Api["Change"][] }) {
+export function Changes({ changes, arePlanned }: { changes: Api["Change"][]; arePlanned?: boolean }) {
   return (
     <div className="panel rows">
       {changes.map((change, index) => (
         <details key={index}>
           <summary>
-            <Badge tone={TONES[change.action]}>{words(change.action)}</Badge>
+            <Badge tone={TONES[change.action]}>{arePlanned ? `To be ${change.action}` : words(change.action)}</Badge>
             <span className="muted">{change.section}</span>
             <b>{change.name}</b>
           </summary>

@@ -1,5 +1,6 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
+import { hasStatus } from "../api/client";
 import { Button } from "./Button";
 import { Failure } from "./Notice";
 
@@ -10,9 +11,10 @@ interface Props<T> {
 
 /** A query's loading and error states. If a refresh fails, what was loaded stays, under the error. */
 export function Loaded<T>({ query, children }: Props<T>) {
+  const isRefusal = [400, 403, 404].some((status) => hasStatus(query.error, status));
   return (
     <>
-      <Failure error={query.error} action={<Button onClick={() => query.refetch()}>Try again</Button>} />
+      <Failure error={query.error} action={!isRefusal && <Button onClick={() => query.refetch()}>Try again</Button>} />
       {query.isPending && <Loading />}
       {query.data !== undefined && children(query.data)}
     </>

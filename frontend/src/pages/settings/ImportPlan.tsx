@@ -31,7 +31,7 @@ export function ImportPlan({ catalog, onApplied }: { catalog: Api["Import"]; onA
               <Message text={note} />
             </Notice>
           ))}
-          {changes.length ? <Changes changes={changes} /> : <Empty title="It would change nothing" />}
+          {changes.length ? <Changes changes={changes} arePlanned /> : <Empty title="It would change nothing" />}
           <Failure error={applying.error} />
           {changes.length > 0 && (
             <div className="row end">
