@@ -1,5 +1,6 @@
 //! `tares up`: the same routers and the same jobs as on AWS, in one process.
 
+mod connections;
 mod console;
 mod server;
 mod worker;
@@ -55,6 +56,8 @@ pub fn start_logging(level: &str) {
         .with_target(false)
         .with_ansi(is_terminal)
         .with_writer(std::io::stderr)
+        // Reporting that the log cannot be written, as on a full disk, would panic.
+        .log_internal_errors(false)
         .init();
 }
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use axum::serve::ListenerExt;
 use secrecy::{ExposeSecret, SecretString};
 use tares_base::Clock;
 use tares_core::{Home, Options, Tares};
@@ -66,12 +65,11 @@ impl Server {
 
     /// Answers requests and works off jobs until `stop` resolves.
     pub async fn serve(self, stop: impl Future<Output = Result<()>>) -> Result<()> {
-        let listener = self.listener.tap_io(|connection| drop(connection.set_nodelay(true)));
         let router = tares_api::router(self.tares.clone()).layer(axum::middleware::from_fn(super::console::serve));
-        let http = axum::serve(listener, router);
+        let http = super::connections::serve(self.listener, router);
         let mut worker = Worker::new(self.tares, self.wakeups);
         tokio::select! {
-            served = tokio::spawn(http.into_future()) => served??,
+            served = tokio::spawn(http) => served?,
             () = worker.work() => {}
             stopped = stop => stopped?,
         }

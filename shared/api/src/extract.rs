@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use axum::body::{Body, Bytes};
+use axum::body::{Body, BodyDataStream, Bytes};
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::header::{CONTENT_LENGTH, IF_MATCH};
 use axum::http::request::Parts;
@@ -21,41 +21,51 @@ use crate::error::ApiError;
 const BODY_TIME: Duration = Duration::from_secs(60);
 /// A client that is still sending when the connection closes sees a reset in place of the reason.
 const DRAIN_TIME: Duration = Duration::from_millis(500);
+/// Parsed, JSON can take forty times its size.
+const JSON_BYTES: usize = 1 << 20;
 
-/// The raw body, within the limit on size.
-pub(crate) struct Raw(pub Bytes);
+/// The raw body, of at most `LIMIT` bytes.
+pub(crate) struct Raw<const LIMIT: usize = BODY_BYTES>(pub Bytes);
 
-impl<S: Sync> FromRequest<S> for Raw {
+impl<S: Sync, const LIMIT: usize> FromRequest<S> for Raw<LIMIT> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
         let declared = request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
         let slow = |_| Error::invalid("", format!("the body did not arrive within {} seconds", BODY_TIME.as_secs()));
-        Ok(Self(timeout(BODY_TIME, collect(request.into_body(), declared.unwrap_or_default())).await.map_err(slow)??))
+        Ok(Self(
+            timeout(BODY_TIME, collect(request.into_body(), declared.unwrap_or_default(), LIMIT))
+                .await
+                .map_err(slow)??,
+        ))
     }
 }
 
-async fn collect(body: Body, declared: usize) -> Result<Bytes, Error> {
+async fn collect(body: Body, declared: usize, limit: usize) -> Result<Bytes, Error> {
     let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::with_capacity(declared.min(1 << 20)));
-    while declared.max(bytes.len()) <= BODY_BYTES {
+    while declared.max(bytes.len()) <= limit {
         match chunks.next().await {
             Some(chunk) => bytes.extend_from_slice(&chunk.map_err(|_| Error::invalid("", "the body was cut short"))?),
             None => return Ok(bytes.into()),
         }
     }
     drop(bytes);
+    drain(chunks).await;
+    Err(Error::TooLarge(format!("the body is over the limit of {limit} bytes; send smaller batches")))
+}
+
+pub(crate) async fn drain(mut chunks: BodyDataStream) {
     drop(timeout(DRAIN_TIME, async { while let Some(Ok(_)) = chunks.next().await {} }).await);
-    Err(Error::TooLarge(format!("the body is over the limit of {BODY_BYTES} bytes; send smaller batches")))
 }
 
 /// A JSON body, whatever its content type says. An empty one is `{}`.
-pub(crate) struct Input<T>(pub T);
+pub(crate) struct Input<T, const LIMIT: usize = JSON_BYTES>(pub T);
 
-impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Input<T> {
+impl<S: Sync, T: DeserializeOwned, const LIMIT: usize> FromRequest<S> for Input<T, LIMIT> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
-        let Raw(bytes) = Raw::from_request(request, state).await?;
+        let Raw(bytes) = Raw::<LIMIT>::from_request(request, state).await?;
         let text = text::decode(&bytes);
         let json = serde_json::from_str(if text.trim().is_empty() { "{}" } else { &text });
         Ok(Self(strict::parse(&json.map_err(|error| Error::invalid("", format!("the body is not JSON: {error}")))?)?))

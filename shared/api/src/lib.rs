@@ -3,6 +3,7 @@
 mod auth;
 mod error;
 mod extract;
+mod guard;
 mod mcp;
 mod openapi;
 mod routes;
@@ -15,6 +16,7 @@ use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
 use utoipa_axum::router::OpenApiRouter;
 
+pub use guard::KeyShown;
 pub use openapi::openapi;
 
 /// Whether `path` is the API's, and not one of the console's.
@@ -38,8 +40,10 @@ pub fn settings_router(tares: Tares) -> Router {
     serve(routes::settings(), tares)
 }
 
+/// Every route, for a process that serves many requests at once.
 pub fn router(tares: Tares) -> Router {
-    serve(routes::all(), tares)
+    let guard = axum::middleware::from_fn_with_state(guard::Guard::new(tares.clone()), guard::guard);
+    serve(routes::all().layer(guard), tares)
 }
 
 fn serve(routes: OpenApiRouter<Tares>, tares: Tares) -> Router {

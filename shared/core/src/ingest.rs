@@ -11,6 +11,7 @@ use tares_base::outbound;
 use tares_sources::{Connector, DecodeError, Decoder, DeliveryId, Inbound, Reply, Signal};
 use tares_store::{Condition, Key, Record};
 use tares_timeline::Event;
+use tokio::sync::OwnedSemaphorePermit;
 
 use crate::catalog::{Snapshot, Source};
 use crate::digest::digest;
@@ -22,6 +23,9 @@ const SIGNATURE_SECRET: &str = "secret";
 const IDEMPOTENCY_MEMORY: Duration = Duration::from_secs(48 * 3_600);
 /// A larger or compressed body is decoded off the async runtime.
 const INLINE_BYTES: usize = 8_192;
+/// Any such body may decode to hundreds of megabytes, so only this many are held decoded at once.
+pub(crate) const LARGE_AT_ONCE: usize = 4;
+const WAIT_FOR_TURN: Duration = Duration::from_secs(10);
 
 /// One request from a sender.
 #[derive(Clone, Default)]
@@ -81,8 +85,9 @@ impl Tares {
         if source.paused {
             return Err(Error::Conflict(format!("the source `{}` is paused, and takes no events", source.name)));
         }
+        let turn = self.turn_to_decode(&request).await?;
         let received = self.now();
-        let delivery = match self.decode(decoder, request.clone(), received).await {
+        let delivery = match self.decode(decoder, request.clone(), received, &turn).await {
             Ok(delivery) => delivery,
             Err(error) => {
                 self.note_problem(&source.name, format!("A delivery was refused: {error}")).await;
@@ -134,19 +139,30 @@ impl Tares {
         secret.map(|secret| secret.value).map_or(Ok(()), verify).map_err(Error::Unauthorized)
     }
 
+    /// To be held for as long as the events are. A light body needs none.
+    pub(crate) async fn turn_to_decode(&self, request: &Request) -> Result<Option<Arc<OwnedSemaphorePermit>>> {
+        if request.body.len() <= INLINE_BYTES && str::from_utf8(&request.body).is_ok() {
+            return Ok(None);
+        }
+        match tokio::time::timeout(WAIT_FOR_TURN, self.large_deliveries.clone().acquire_owned()).await {
+            Ok(Ok(turn)) => Ok(Some(Arc::new(turn))),
+            _ => Err(Error::Busy("Tares is busy with other large deliveries; try again".to_owned())),
+        }
+    }
+
     pub(crate) async fn decode(
         &self,
         decoder: Arc<Decoder>,
         request: Request,
         received: Timestamp,
+        turn: &Option<Arc<OwnedSemaphorePermit>>,
     ) -> Result<tares_sources::Delivery> {
-        let is_light = request.body.len() <= INLINE_BYTES && request.body.is_ascii();
         let options = self.options.clone();
         let decode = move || decoder.decode(&request.inbound(received, &options.home));
-        if is_light {
-            return Ok(decode()?);
-        }
-        Ok(tokio::task::spawn_blocking(decode).await.map_err(|error| Error::Busy(error.to_string()))??)
+        let Some(turn) = turn.clone() else { return Ok(decode()?) };
+        // The thread goes on if the sender hangs up, so it shares the turn.
+        let decoded = tokio::task::spawn_blocking(move || (decode(), turn)).await;
+        Ok(decoded.map_err(|error| Error::Busy(error.to_string()))?.0?)
     }
 
     /// Adds to `transaction` the rows that store `events`, and the evaluation of each trigger that they may fire.

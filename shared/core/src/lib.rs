@@ -31,6 +31,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use tares_store::{Ports, Table};
 use tares_timeline::Timeline;
+use tokio::sync::Semaphore;
 
 pub use entity::Entity;
 pub use error::{Error, Result};
@@ -44,12 +45,14 @@ pub struct Tares {
     options: Arc<Options>,
     timeline: Timeline,
     catalog_cache: Arc<catalog::Cache>,
+    large_deliveries: Arc<Semaphore>,
 }
 
 impl Tares {
     pub fn new(ports: Ports, options: Options) -> Self {
         let timeline = Timeline::new(ports.table.clone(), ports.blobs.clone(), options.clock.clone());
-        Self { ports, options: Arc::new(options), timeline, catalog_cache: Arc::default() }
+        let large_deliveries = Arc::new(Semaphore::new(ingest::LARGE_AT_ONCE));
+        Self { ports, options: Arc::new(options), timeline, catalog_cache: Arc::default(), large_deliveries }
     }
 
     fn table(&self) -> &(dyn Table + 'static) {

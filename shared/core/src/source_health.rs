@@ -107,8 +107,8 @@ impl Tares {
     pub async fn preview_source(&self, source: Value, request: Request) -> Result<Preview> {
         let mut source: Source = crate::catalog::parse_item(source)?;
         source.take_secrets();
-        let now = self.now();
-        let delivery = self.decode(Arc::new(source.decoder()?), request, now).await?;
+        let (turn, now) = (self.turn_to_decode(&request).await?, self.now());
+        let delivery = self.decode(Arc::new(source.decoder()?), request, now, &turn).await?;
         let events = delivery.events.into_iter().take(MAX_EVENTS).map(|event| EventView::new(event, now)).collect();
         Ok(Preview { events, warnings: delivery.warnings })
     }

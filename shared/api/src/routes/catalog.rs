@@ -8,6 +8,7 @@ use serde_json::Value;
 use tares_base::text;
 use tares_core::Tares;
 use tares_core::catalog::{ImportReport, Settings, Shown, Skill};
+use tares_sources::limits::BODY_BYTES;
 use utoipa_axum::routes;
 
 use super::Routes;
@@ -26,7 +27,7 @@ pub(super) fn routes() -> Routes {
 
 /// The catalog as YAML, with no secret.
 #[utoipa::path(get, path = "/api/catalog/export", tag = "catalog", security(("key" = ["read"])),
-    responses((status = 200, body = String, content_type = "application/yaml")))]
+    responses((status = 200, body = Object, content_type = "application/yaml")))]
 async fn export_catalog(Reader(caller): Reader, State(tares): State<Tares>) -> Result<impl IntoResponse, ApiError> {
     Ok(([(header::CONTENT_TYPE, "application/yaml; charset=utf-8")], tares.export(&caller).await?))
 }
@@ -37,7 +38,7 @@ async fn export_catalog(Reader(caller): Reader, State(tares): State<Tares>) -> R
 async fn import_catalog(
     Admin(caller): Admin,
     State(tares): State<Tares>,
-    Input(import): Input<Import>,
+    Input(import): Input<Import, BODY_BYTES>,
 ) -> Answer<ImportReport> {
     Ok(Json(tares.import(&caller, &import.yaml, import.mode, import.dry_run).await?))
 }
