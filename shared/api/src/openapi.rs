@@ -1,7 +1,9 @@
 //! The OpenAPI document, generated from the handlers.
 
+use std::collections::BTreeMap;
+
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{self, Content, Info, Ref, ResponseBuilder};
+use utoipa::openapi::{self, Content, Info, Ref, RefOr, ResponseBuilder, Schema};
 use utoipa::{OpenApi, ToSchema};
 
 use crate::wire::ErrorBody;
@@ -26,7 +28,22 @@ pub fn openapi() -> openapi::OpenApi {
             operation.responses.responses.insert("default".to_owned(), error.clone().into());
         }
     }
+    allow_meta(&mut document.components.get_or_insert_default().schemas);
     document
+}
+
+/// An item is shown, and may be sent back, with `meta` beside its fields. A closed schema would rule that out.
+fn allow_meta(schemas: &mut BTreeMap<String, RefOr<Schema>>) {
+    fn open(schema: &mut RefOr<Schema>) {
+        match schema {
+            RefOr::T(Schema::Object(object)) => object.additional_properties = None,
+            RefOr::T(Schema::AllOf(parts)) => parts.items.iter_mut().for_each(open),
+            _ => {}
+        }
+    }
+    let items: Vec<_> = schemas.keys().filter_map(|name| name.strip_prefix("Shown_")).map(str::to_owned).collect();
+    let is_item = |name: &str| items.iter().any(|item| item == name.trim_start_matches("Shown_"));
+    schemas.iter_mut().filter(|(name, _)| is_item(name)).for_each(|(_, schema)| open(schema));
 }
 
 #[cfg(test)]
