@@ -13,6 +13,9 @@ use crate::{Message, Request, Stop, ToolCall, ToolResult, ToolSpec, Turn, Usage}
 /// Stands in for content that providers refuse when it is empty.
 pub const NOTHING: &str = "(nothing)";
 
+/// More than fit in the output that a turn is allowed.
+const MAX_CALLS: usize = 500;
+
 pub fn or_nothing(text: &str) -> &str {
     if text.trim().is_empty() { NOTHING } else { text }
 }
@@ -139,6 +142,9 @@ impl Draft {
         let original: Value = serde_json::from_str(content.get())?;
         let mut mended = original.clone();
         read(&mut self, &mut mended).ok_or_else(|| malformed("its content has an unexpected shape"))?;
+        if self.calls.len() > MAX_CALLS {
+            return Err(malformed(&format!("it holds more than {MAX_CALLS} tool calls")));
+        }
         let raw = if mended == original { content.get().to_owned() } else { mended.to_string() };
         // Compatible servers do not agree on the reason that goes with calls.
         let stop = match self.stop {

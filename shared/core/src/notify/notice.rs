@@ -40,12 +40,12 @@ impl<'a> Notice<'a> {
             }
             Step::Requested { call, request } => Some(Self::Approval(state.calls.get(*call)?, request)),
             Step::Intent { call, .. } => {
-                state.calls.get(*call).filter(|call| call.request.is_some()).map(Self::Decision)
+                Some(&**state.calls.get(*call)?).filter(|call| call.request.is_some()).map(Self::Decision)
             }
             Step::Answered { call, .. } => {
                 let matters =
                     |call: &&Call| call.is_action() || call.request.is_some() || call.status() == CallStatus::DryRun;
-                state.calls.get(*call).filter(matters).map(Self::Action)
+                Some(&**state.calls.get(*call)?).filter(matters).map(Self::Action)
             }
             Step::Ended { ending, .. }
                 if matches!(ending.status, Status::Failed | Status::Exhausted | Status::Capped) =>

@@ -1,6 +1,7 @@
 //! What a person can do to a run that is under way: decide on a call, or cancel it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -83,7 +84,9 @@ impl Tares {
             let mut journal = self.journal_for(caller, run).await?;
             let unchanged = journal.unchanged();
             let found = journal.state.calls.iter_mut().find(|known| known.is_external() && known.id() == call);
-            let call = found.ok_or_else(|| Error::NotFound(format!("the run has no call `{}`", clip(call, 64))))?;
+            let call = found
+                .map(Arc::make_mut)
+                .ok_or_else(|| Error::NotFound(format!("the run has no call `{}`", clip(call, 64))))?;
             let request = match (&call.request, &call.decision) {
                 (_, Some(Decision { choice, by: Some(by), .. })) => {
                     Err(format!("was already {choice:?} by ").to_lowercase() + by)

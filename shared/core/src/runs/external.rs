@@ -28,7 +28,7 @@ impl Driver<'_> {
         let tares = self.tares;
         if self.journal.state.calls[index].request.is_some() {
             let decision = tares.table().load::<Decision>(&self.journal.head.decision_key(index)).await?;
-            self.journal.state.calls[index].decision = decision.map(|stored| stored.value);
+            self.journal.state.call_mut(index).decision = decision.map(|stored| stored.value);
         }
         let mut just_connected = false;
         loop {

@@ -1,5 +1,6 @@
 //! A run's rows. Every append rewrites the head on condition that it is unchanged, which fences off an earlier driver.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -151,7 +152,7 @@ impl Tares {
                 row.key.sort.strip_prefix(DECISION).and_then(|index| index.parse::<usize>().ok())
                 && let Some(call) = state.calls.get_mut(index)
             {
-                call.decision = Some(Decision::decode(&row.value)?);
+                Arc::make_mut(call).decision = Some(Decision::decode(&row.value)?);
             }
         }
         Ok(Some(Journal { head, entries, state, cancelled_by, version: head_row.version }))

@@ -10,6 +10,9 @@ use super::step::{
     Answer, CallStatus, Conclusion, Decision, Ending, Entry, Opening, Request, Status, Step, Target, Verification,
 };
 
+/// With this many calls behind it, a run is asked to conclude as if it were out of rounds.
+const MAX_CALLS: usize = 1_000;
+
 /// A tool call that the model or `on_verdict` asked for.
 #[derive(Clone, Debug)]
 pub(crate) struct Call {
@@ -61,7 +64,8 @@ impl Call {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct State {
     pub opening: Option<Arc<Opening>>,
-    pub calls: Vec<Call>,
+    /// Shared, since the state is copied at every step.
+    pub calls: Vec<Arc<Call>>,
     pub rounds: u32,
     pub usage: Usage,
     /// None until a turn of a model with a known price.
@@ -107,9 +111,10 @@ impl State {
                 self.unanswered = Some(turn.clone());
             }
             Step::Nudged { last } => (self.unanswered, self.nudged, self.out_of_rounds) = (None, true, *last),
-            Step::Requested { call, request } => self.calls[*call].request = Some(request.clone()),
+            Step::Requested { call, request } => self.call_mut(*call).request = Some(request.clone()),
             Step::Intent { call, read_only } => {
-                (self.calls[*call].sent_at, self.calls[*call].read_only) = (Some(*at), *read_only)
+                let call = self.call_mut(*call);
+                (call.sent_at, call.read_only) = (Some(*at), *read_only)
             }
             Step::Answered { call, answer } => self.answer(*call, answer.clone(), *at),
             Step::Concluded { call, conclusion } => {
@@ -143,7 +148,7 @@ impl State {
         let target = targets()
             .find(|target| target.name == tool)
             .or_else(|| targets().find(|target| target.plain_name() == tool));
-        self.calls.push(Call {
+        self.calls.push(Arc::new(Call {
             index: self.calls.len(),
             tool: target.map_or(tool, |target| &target.name).to_owned(),
             arguments,
@@ -157,16 +162,21 @@ impl State {
             read_only: false,
             answer: None,
             answered_at: None,
-        });
+        }));
     }
 
     fn answer(&mut self, call: usize, answer: Arc<Answer>, at: Timestamp) {
-        (self.calls[call].answer, self.calls[call].answered_at) = (Some(answer), Some(at));
+        let call = self.call_mut(call);
+        (call.answer, call.answered_at) = (Some(answer), Some(at));
+    }
+
+    pub fn call_mut(&mut self, index: usize) -> &mut Call {
+        Arc::make_mut(&mut self.calls[index])
     }
 
     /// Calls are answered in order, so this is the only one that can be under way.
     pub fn open_call(&self) -> Option<&Call> {
-        self.calls.iter().find(|call| call.answer.is_none())
+        self.calls.iter().find(|call| call.answer.is_none()).map(Arc::as_ref)
     }
 
     pub fn next(&self, cancelled_by: Option<&str>) -> Next {
@@ -187,13 +197,16 @@ impl State {
         match &self.unanswered {
             _ if opening.model.is_none() => Next::Triage(None),
             None => Next::AskModel,
+            Some(_) if self.out_of_rounds && self.calls.len() >= MAX_CALLS => {
+                give_up(format!("The model did not conclude in {MAX_CALLS} tool calls."))
+            }
             Some(_) if self.out_of_rounds => {
                 give_up(format!("The model did not conclude in {} rounds.", opening.max_rounds))
             }
             Some(turn) if turn.calls.is_empty() && self.nudged => {
                 give_up("The model stopped without concluding.".to_owned())
             }
-            Some(_) if self.rounds >= opening.max_rounds => Next::Nudge { last: true },
+            Some(_) if self.rounds >= opening.max_rounds || self.calls.len() >= MAX_CALLS => Next::Nudge { last: true },
             Some(turn) if turn.calls.is_empty() => Next::Nudge { last: false },
             Some(_) => Next::AskModel,
         }

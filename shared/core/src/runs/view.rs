@@ -141,7 +141,7 @@ impl StepView {
             Step::Ended { ending, .. } => (StepKind::End, None, ending.reason.as_deref().unwrap_or_default()),
             Step::Verified { detail, .. } => (StepKind::Verification, None, detail.as_str()),
         };
-        let call = call.and_then(|index| state.calls.get(index));
+        let call = call.and_then(|index| state.calls.get(index)).map(|call| &**call);
         Self {
             kind,
             at: *at,
@@ -177,7 +177,7 @@ impl Run {
                 .filter_map(|target| Some(Skipped { name: target.name.clone(), reason: target.withheld.clone()? }))
                 .collect(),
             external_tools: external().filter(|call| call.sent_at.is_some()).map(|call| call.tool.clone()).collect(),
-            calls: external().map(CallView::of).collect(),
+            calls: external().map(|call| CallView::of(call)).collect(),
             steps: entries.iter().zip(times).map(|(entry, previous)| StepView::of(entry, previous, state)).collect(),
             usage: RunUsage { tokens: state.usage, rounds: state.rounds, cost_usd: state.cost_usd },
             notifications: Vec::new(),
