@@ -1,10 +1,14 @@
 //! Tools' schemas, reshaped so that no provider refuses the whole request over one of them.
 
+use indexmap::IndexSet;
+use itertools::Itertools;
 use serde_json::{Map, Value, json};
 use tares_base::json::is_too_deep;
 
 /// How many branches and references are followed at the root. References can loop or multiply.
 const MAX_BRANCHES: usize = 200;
+/// Each branch may copy the whole schema, so a large one gets fewer.
+const MAX_COPIED_BYTES: usize = 4 << 20;
 const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
 const KEPT_AT_ROOT: [&str; 4] = ["$defs", "definitions", "description", "patternProperties"];
 
@@ -12,13 +16,14 @@ const KEPT_AT_ROOT: [&str; 4] = ["$defs", "definitions", "description", "pattern
 pub fn portable(schema: &Value) -> Value {
     let mut root = if is_too_deep(schema) { json!({}) } else { schema.clone() };
     mend(&mut root);
-    let mut shape = Shape::of(&root, &root, &mut { MAX_BRANCHES });
+    let mut branches = (MAX_COPIED_BYTES / root.to_string().len()).clamp(2, MAX_BRANCHES);
+    let mut shape = Shape::of(&root, &root, &mut branches);
     let is_closed = root["additionalProperties"] == false && shape.notes.is_empty();
     let set_aside = shape.set_aside_illegal_names();
 
     let mut portable = json!({"type": "object", "properties": shape.properties});
     if !shape.required.is_empty() {
-        portable["required"] = shape.required.into();
+        portable["required"] = shape.required.into_iter().collect();
     }
     if (is_closed && !set_aside) || root["additionalProperties"].is_object() || root["additionalProperties"] == true {
         portable["additionalProperties"] = root["additionalProperties"].clone();
@@ -36,7 +41,7 @@ pub fn portable(schema: &Value) -> Value {
 #[derive(Default)]
 struct Shape {
     properties: Map<String, Value>,
-    required: Vec<String>,
+    required: IndexSet<String>,
     notes: Vec<String>,
 }
 
@@ -64,8 +69,7 @@ impl Shape {
         for (name, property) in other.properties {
             self.properties.entry(name).or_insert(property);
         }
-        let new: Vec<String> = other.required.into_iter().filter(|name| !self.required.contains(name)).collect();
-        self.required.extend(new);
+        self.required.extend(other.required);
         self.notes.extend(other.notes);
     }
 
@@ -73,10 +77,11 @@ impl Shape {
     fn either(branches: Vec<Self>) -> Self {
         let mut shape = Self::default();
         let Some(first) = branches.first() else { return shape };
-        let always = |name: &&String| branches.iter().all(|branch| branch.required.contains(name));
+        let always = |name: &&String| branches.iter().all(|branch| branch.required.contains(*name));
         shape.required = first.required.iter().filter(always).cloned().collect();
         if branches.iter().any(|branch| branch.required.len() > shape.required.len()) {
-            let sets: Vec<String> = branches.iter().map(|branch| format!("({})", branch.required.join(", "))).collect();
+            let sets: Vec<String> =
+                branches.iter().map(|branch| format!("({})", branch.required.iter().join(", "))).collect();
             shape.notes.push(format!("Give one of these sets of arguments: {}.", sets.join(" or ")));
         }
         for name in branches.iter().flat_map(|branch| branch.properties.keys()) {

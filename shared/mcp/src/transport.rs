@@ -105,7 +105,10 @@ impl Target {
         };
         reply["jsonrpc"] = "2.0".into();
         reply["id"] = message["id"].clone();
-        if let Some(result) = reply.get_mut("result").filter(|result| result.is_object() || result.is_null()) {
+        if let Some(result) = reply.get_mut("result") {
+            if !result.is_object() && !result.is_null() {
+                return Err(ConnectError::Protocol("its result is not an object".to_owned()));
+            }
             simplify(method, result);
         }
         let reply = serde_json::from_value(reply).map_err(|error| ConnectError::Protocol(error.to_string()))?;

@@ -40,6 +40,7 @@ async fn a_call_is_sent_once_whatever_becomes_of_it() {
             (Behaviour::Streamed(json!({"content": [{"type": "text", "text": "fine"}]})), "Ok"),
             (Behaviour::Result(json!({"content": [], "isError": true})), "Error"),
             (Behaviour::Result(input_required), "Error"),
+            (Behaviour::Result(json!([])), "Unknown"),
             (Behaviour::RpcError(200), "Error"),
             (Behaviour::RpcError(429), "Error"),
             (Behaviour::RpcError(500), "Unknown"),
