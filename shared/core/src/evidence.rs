@@ -1,15 +1,16 @@
 //! Queries over the timeline, within the sources that their asker may see. Agents and the API share them.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize};
-use tares_base::text::cap_tool_result;
+use tares_base::text::{cap_tool_result, clip};
 use tares_base::{Period, strict};
+use tares_sources::limits::LABELS;
 use tares_timeline::{Bucket, LabelUse, ReadQuery, Reading, Scope, Stats, StatsQuery, Suspects, Window};
 use utoipa::ToSchema;
 
@@ -17,6 +18,7 @@ use crate::catalog::{FINDINGS, Project, Snapshot, Source};
 use crate::{Caller, Error, Result, Tares};
 
 pub(crate) const MAX_WINDOW: Period = Period::days(400);
+const MAX_CONTAINS_CHARS: usize = 4_000;
 const MAX_TOP: usize = 1_000;
 const MAX_BUCKETS: usize = 500;
 /// Leaves time to answer before API Gateway's 30 seconds are up.
@@ -113,18 +115,18 @@ impl Viewer {
             return Ok(own.map(|source| source.name.clone()).chain(findings()).chain(actions).collect());
         };
         let may_name = |source: &&Source| source.is_in(&self.projects) || !(source.private || self.confined);
-        let mut streams = Vec::new();
-        for name in named {
-            let is_own_stream =
-                self.projects.iter().any(|project| [findings_of(project), actions_of(project)].contains(name));
+        let own = self.projects.iter().flat_map(|project| [findings_of(project), actions_of(project)]);
+        let (own, mut streams) = (own.collect::<HashSet<_>>(), Vec::new());
+        for name in named.iter().unique() {
             if name == FINDINGS {
                 streams.extend(findings());
-            } else if is_own_stream || self.catalog.find::<Source>(name).filter(may_name).is_some() {
+            } else if own.contains(name) || self.catalog.find::<Source>(name).filter(may_name).is_some() {
                 streams.push(name.clone());
             } else {
                 let known = self.catalog.sources.iter().filter(may_name).map(|source| source.name.as_str());
                 let fault = format!(
-                    "no source `{name}` can be read from here; these can: {}",
+                    "no source `{}` can be read from here; these can: {}",
+                    clip(name, 100),
                     known.chain([FINDINGS]).join(", ")
                 );
                 return Err(Error::invalid("sources", fault));
@@ -155,6 +157,13 @@ impl Viewer {
     }
 }
 
+fn check_selector(place: &str, selector: &BTreeMap<String, String>) -> Result<()> {
+    if selector.len() > LABELS {
+        return Err(Error::invalid(place, format!("names more than {LABELS} labels, which no event has")));
+    }
+    Ok(())
+}
+
 /// Tells the compiler that a closure's result borrows from its argument.
 fn borrowing<F: Fn(&str) -> Cow<'_, str>>(closure: F) -> F {
     closure
@@ -183,6 +192,10 @@ impl Tares {
     }
 
     fn read_scope(&self, viewer: &Viewer, args: &ReadArgs) -> Result<Scope> {
+        check_selector("selector", &args.selector)?;
+        if args.contains.as_ref().is_some_and(|text| text.chars().count() > MAX_CONTAINS_CHARS) {
+            return Err(Error::invalid("contains", format!("is over {MAX_CONTAINS_CHARS} characters")));
+        }
         let length = args.window.unwrap_or(Period::hours(1));
         let mut window = self.window(length, args.until)?;
         if args.until.is_none() {
@@ -197,10 +210,8 @@ impl Tares {
 
     pub(crate) async fn read_as(&self, viewer: &Viewer, args: &ReadArgs) -> Result<Reading> {
         let scope = self.read_scope(viewer, args)?;
-        let mut notes = Vec::new();
-        for source in
-            viewer.catalog.sources.iter().filter(|source| !source.paused && scope.sources.contains(&source.name))
-        {
+        let (covered, mut notes) = (scope.sources.iter().collect::<HashSet<_>>(), Vec::new());
+        for source in viewer.catalog.sources.iter().filter(|source| !source.paused && covered.contains(&source.name)) {
             notes.extend(viewer.catalog.decoder(source)?.notes(&args.selector));
         }
         let contains = args.contains.clone().filter(|text| !text.is_empty());
@@ -215,6 +226,7 @@ impl Tares {
 
     pub(crate) async fn stats_as(&self, viewer: &Viewer, args: &StatsArgs) -> Result<Stats> {
         viewer.check_label(&args.by)?;
+        check_selector("where", &args.filter)?;
         let window = self.window(args.window.unwrap_or(Period::minutes(30)), args.until)?;
         let scope = viewer.scope(viewer.streams(args.sources.as_deref())?, window);
         let top = args.top.unwrap_or(20).clamp(1, MAX_TOP);

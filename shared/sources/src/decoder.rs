@@ -1,5 +1,6 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -17,6 +18,9 @@ use crate::{limits, schema};
 
 const POLL_TIME: Duration = Duration::from_secs(30);
 
+static SCHEMAS: LazyLock<HashMap<Connector, Value>> =
+    LazyLock::new(|| Connector::ALL.iter().map(|connector| (*connector, schema::config(connector.spec()))).collect());
+
 /// A connector with one source's config.
 pub struct Decoder {
     connector: Connector,
@@ -28,7 +32,7 @@ impl Decoder {
     /// Secrets in `config` are ignored: they are handed to [`Self::verify`] and [`Self::poll`].
     pub fn new(connector: Connector, config: &Map<String, Value>) -> Result<Self, Invalid> {
         let spec = connector.spec();
-        let schema = schema::config(spec);
+        let schema = &SCHEMAS[&connector];
         let known = || schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str);
         if let Some(key) = config.keys().find(|key| !known().any(|name| name == *key)) {
             let key = text::clip(key, 100);

@@ -1,6 +1,7 @@
 //! What differs between two versions of the catalog.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use itertools::{EitherOrBoth, Itertools};
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,9 @@ use utoipa::ToSchema;
 use super::secrets::{Sealed, displayed, place_of};
 use super::snapshot::Document;
 use super::{Item, Settings, for_each_kind};
+
+/// The shortest diff takes quadratic time. Past this, a longer one is given.
+const DIFF_TIME: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -79,7 +83,7 @@ fn diff(old: Option<&Entry>, new: Option<&Entry>) -> String {
     let yaml =
         |entry: Option<&Entry>| entry.and_then(|entry| serde_saphyr::to_string(&entry.fields).ok()).unwrap_or_default();
     let (before, after) = (yaml(old), yaml(new));
-    let lines = TextDiff::from_lines(&before, &after);
+    let lines = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&before, &after);
     let mut text = String::new();
     for hunk in lines.unified_diff().context_radius(1).iter_hunks() {
         text.extend(hunk.iter_changes().map(|line| format!("{} {}\n", line.tag(), line.value().trim_end())));

@@ -1,6 +1,5 @@
 //! The catalog as one YAML document.
 
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tares_base::strict;
@@ -8,6 +7,7 @@ use utoipa::ToSchema;
 
 use super::secrets::displayed;
 use super::snapshot::Document;
+use super::validate::check_lists;
 use super::{Catalog, Change, Credential, Item, Settings, Snapshot, for_each_kind, python};
 use crate::{Caller, Error, Result, Tares};
 
@@ -39,9 +39,7 @@ impl Tares {
         }
         let mut notes = python::translate(&mut document, &*self.catalog().await?);
         let incoming: Catalog = strict::parse(&document)?;
-        for_each_kind!(T => if let Some(id) = T::all(&incoming).iter().map(Item::id).duplicates().next() {
-            return Err(Error::invalid(T::SECTION, format!("two {}s are named `{id}`", T::NOUN)));
-        });
+        check_lists(&incoming)?;
         let apply = |_: &Snapshot, draft: &mut Document| {
             for_each_kind!(T => {
                 let stays = T::SECTION == Credential::SECTION && document.get(T::SECTION).is_none();
