@@ -73,9 +73,8 @@ impl Tares {
         let mut concerns = run_concerns(&runs);
         concerns.extend(sources.iter().filter_map(|source| self.source_concern(source)));
         concerns.extend(self.notification_concerns(caller, &catalog).await?);
-        for server in &catalog.mcp_servers {
-            concerns.extend(server_concern(&server.name, &self.server_report(&server.name).await?));
-        }
+        let reports = self.server_reports(&catalog).await?;
+        concerns.extend(reports.iter().filter_map(|(name, report)| server_concern(name, report)));
         let agents =
             catalog.agents.iter().filter(|agent| caller.sees(std::slice::from_ref(&agent.project))).collect_vec();
         Ok(Overview {

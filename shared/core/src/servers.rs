@@ -9,12 +9,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tares_base::text::clip;
 use tares_mcp::{Auth, Server, Session, Tool};
-use tares_store::{Condition, Key, Record, Stored, Write};
+use tares_store::{Condition, Key, Range, Record, Stored, Write};
 use utoipa::ToSchema;
 
 use crate::catalog::{Action, Change, McpServer, Snapshot};
 use crate::{Caller, Error, Result, Tares};
 
+const LISTINGS: &str = "listings";
 pub(crate) const CONNECT_TIME: Duration = Duration::from_secs(15);
 // These keep a listing within a row.
 const MAX_TOOLS: usize = 1_000;
@@ -141,7 +142,7 @@ impl Listing {
 }
 
 fn key(server: &str) -> Key {
-    Key::new("listings", server)
+    Key::new(LISTINGS, server)
 }
 
 pub(crate) fn forget(server: &str) -> Write {
@@ -232,6 +233,15 @@ impl Tares {
     /// What the server answered last, without connecting.
     pub async fn server_report(&self, name: &str) -> Result<ServerReport> {
         Ok(self.listing(self.catalog().await?.require(name)?).await?.report(name))
+    }
+
+    /// The report of each server that has been tried at its present URL, by name.
+    pub(crate) async fn server_reports(&self, catalog: &Snapshot) -> Result<Vec<(String, ServerReport)>> {
+        let report = |Stored { key: Key { sort: name, .. }, value: listing, .. }: Stored<Listing>| {
+            let is_current = catalog.find::<McpServer>(&name)?.url == listing.url;
+            is_current.then(|| (name.clone(), listing.report(&name)))
+        };
+        Ok(self.table().load_range(&Range::of(LISTINGS)).await?.into_iter().filter_map(report).collect())
     }
 
     /// Accepts the tools that were last listed, which are those that a person can have seen.

@@ -7,12 +7,15 @@ use bytes::Bytes;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, params};
 use tares_base::Clock;
 use tokio::sync::Semaphore;
+use tokio::task::coop::consume_budget;
 
 use super::writer::Writer;
 use super::{blocking, files, io_failure};
 use crate::{Key, Range, Result, Row, StoreError, Table, Version, Write};
 
 const READERS: usize = 8;
+/// Fewer rows than this are read in place, which takes less time than handing the read to another thread.
+const FEW_ROWS: usize = 4;
 
 /// A rowid table, because SQLite reads all of a large WITHOUT ROWID row to compare its key.
 const SCHEMA: &str = "
@@ -67,44 +70,50 @@ impl SqliteTable {
         self.folder_lock = Some(folder_lock);
         self
     }
+}
 
-    async fn read<T: Send + 'static>(
-        &self,
-        query: impl FnOnce(&Connection, i64) -> rusqlite::Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let _turn = self.readers.turns.acquire().await.map_err(StoreError::unavailable)?;
-        let (readers, now) = (self.readers.clone(), self.clock.now().as_second());
-        blocking(move || {
-            let idle = || readers.idle.lock().unwrap_or_else(PoisonError::into_inner);
-            let spare = idle().pop();
-            let connection = spare.map_or_else(|| connect(&readers.path, "PRAGMA cache_size = -256"), Ok)?;
-            let found = query(&connection, now).map_err(StoreError::unavailable)?;
-            idle().push(connection);
-            Ok(found)
+impl Readers {
+    fn query<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let spare = idle().pop();
+        let connection = spare.map_or_else(|| connect(&self.path, "PRAGMA cache_size = -256"), Ok)?;
+        let found = query(&connection).map_err(StoreError::unavailable)?;
+        idle().push(connection);
+        Ok(found)
+    }
+
+    fn range(&self, range: &Range, limit: usize, now: i64) -> Result<Vec<Row>> {
+        let Range { partition, from, to, descending, .. } = range;
+        let from = from.as_deref().unwrap_or_default();
+        self.query(|db| {
+            db.prepare_cached(if *descending { DESCENDING } else { ASCENDING })?
+                .query_map(params![partition, from, to, now], |row| decode(partition, row))?
+                .take(limit)
+                .collect()
         })
-        .await
     }
 }
 
 #[async_trait]
 impl Table for SqliteTable {
     async fn get(&self, key: &Key) -> Result<Option<Row>> {
-        let Key { partition, sort } = key.clone();
-        self.read(move |db, now| {
-            db.prepare_cached(GET)?.query_row(params![partition, sort, now], |row| decode(&partition, row)).optional()
+        consume_budget().await;
+        let (Key { partition, sort }, now) = (key, self.clock.now().as_second());
+        self.readers.query(|db| {
+            db.prepare_cached(GET)?.query_row(params![partition, sort, now], |row| decode(partition, row)).optional()
         })
-        .await
     }
 
     async fn range(&self, range: &Range) -> Result<Vec<Row>> {
-        let Range { partition, from, to, descending, limit } = range.clone();
-        self.read(move |db, now| {
-            db.prepare_cached(if descending { DESCENDING } else { ASCENDING })?
-                .query_map(params![partition, from.unwrap_or_default(), to, now], |row| decode(&partition, row))?
-                .take(limit.unwrap_or(usize::MAX))
-                .collect()
-        })
-        .await
+        consume_budget().await;
+        let (limit, now) = (range.limit.unwrap_or(usize::MAX), self.clock.now().as_second());
+        let first = self.readers.range(range, limit.min(FEW_ROWS), now)?;
+        if first.len() < FEW_ROWS {
+            return Ok(first);
+        }
+        let _turn = self.readers.turns.acquire().await.map_err(StoreError::unavailable)?;
+        let (readers, range) = (self.readers.clone(), range.clone());
+        blocking(move || readers.range(&range, limit, now)).await
     }
 
     async fn commit(&self, writes: Vec<Write>) -> Result<()> {
