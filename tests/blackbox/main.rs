@@ -13,6 +13,7 @@ mod demo;
 mod ingest;
 mod install;
 mod keys;
+mod limits;
 mod local;
 mod mcp_servers;
 mod models;

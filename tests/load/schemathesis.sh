@@ -30,5 +30,5 @@ sleep 1
 status=0
 env -i LANG=C.UTF-8 "$schemathesis" run openapi.json --url http://127.0.0.1:8787 --header "Authorization: Bearer $key" \
     --checks not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance,ignored_auth \
-    --seed 1 --continue-on-failure --suppress-health-check all --warnings off --no-color "$@" || status=$?
+    --seed 1 --request-timeout 30 --continue-on-failure --suppress-health-check all --warnings off --no-color "$@" || status=$?
 ! grep -A2 panicked tares.log && exit $status

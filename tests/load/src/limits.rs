@@ -126,13 +126,14 @@ impl Cases<'_> {
             let body = body();
             let request =
                 || if has_key { tares.request(Method::POST, INGEST) } else { tares.anonymous(Method::POST, INGEST) };
-            let send = |_| Answer::to(request().body(body.clone()));
+            // A sender that is refused in mid-body may see only a reset.
+            let send = async |_| request().body(body.clone()).send().await.ok().map(|answer| answer.status().as_u16());
             let health = async {
                 tokio::time::sleep(Duration::from_millis(300)).await;
                 timed(tares.get("/health")).await.1
             };
             let ((answers, time), health) = tokio::join!(timed(join_all((0..count).map(send))), health);
-            format!("{:?} in {time:.0?}; /health in {health:.0?}", answers.iter().counts_by(|answer| answer.status))
+            format!("{:?} in {time:.0?}; /health in {health:.0?}", answers.iter().counts())
         })
         .await;
     }

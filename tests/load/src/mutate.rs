@@ -46,7 +46,9 @@ pub fn value(seed: &Value, rng: &mut Rng) -> Value {
             (0..2, Value::Object(fields)) => fields.retain(|_, _| rng.usize(..4) > 0),
             (2..4, Value::Object(fields)) => drop(fields.insert(token(rng).to_owned(), donor)),
             (5, target) => *target = donor,
-            (6, target) => *target = (0..rng.usize(..140)).fold(target.take(), |inner, _| json!({"items": inner})),
+            (6, target) => {
+                *target = (0..rng.usize(..140)).fold(target.take(), |inner, _| Value::from_iter([("items", inner)]))
+            }
             (_, target) => {
                 let odd = json!([
                     null,

@@ -60,7 +60,7 @@ async fn measure(binary: &Path, size: Size) -> BTreeMap<String, f64> {
     let asking = json!({
         "sources": [{"name": "traces", "connector": "otlp"}],
         "providers": [{"name": "asking", "kind": "openai", "base_url": model.url(), "model": "m", "default": true}],
-        "agents": [{"name": "asker", "enabled": true, "mcp_servers": ["ops"], "tool_rules": [{"tool": "*", "mode": "ask"}]}],
+        "agents": [{"name": "asker", "enabled": true, "mcp_servers": ["ops"], "tool_rules": [{"tool": "*", "mode": "ask", "limit": {"calls": 100, "per": "1h"}}]}],
     });
     tares.import(asking, "merge").await.ok();
 
