@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 
+use super::odd::{CLEARLY_ODD, oddness};
 use super::signals::alarm;
 use super::template::EXACT;
 
@@ -11,11 +12,24 @@ const ANY: &str = "*";
 const FAMILY: usize = 10;
 /// This many are one pattern even if they share no word: nobody could read them one by one.
 const CROWD: usize = 100;
+/// How many of its oddest lines a vague pattern leaves out, for `read` to show if it has room.
+const SAMPLES: usize = 48;
 const MAX_WILDCARD_PATTERNS: usize = 200;
 
 type Words<'a> = Vec<&'a str>;
 
-/// For each of these distinct templates, the pattern with wildcards that it belongs to, if there is one.
+/// Whether a pattern is mostly wildcards, so that one of its lines says little about the others.
+pub(crate) fn is_vague(pattern: &str) -> bool {
+    pattern.split(' ').filter(|word| *word == ANY).count() * 2 > pattern.split(' ').count()
+}
+
+/// Whether `template` could be one of `pattern`'s lines.
+pub(crate) fn covers(pattern: &str, template: &str) -> bool {
+    let mut pairs = pattern.split(' ').zip_longest(template.split(' '));
+    pairs.all(|pair| pair.both().is_some_and(|(a, b)| a == b || (a == ANY && alarm(b).is_none())))
+}
+
+/// For each of these distinct templates, the pattern that it belongs to, if that is not the template itself.
 pub(crate) fn generalise(templates: &[&str]) -> Vec<Option<String>> {
     let words: Vec<Words> = templates.iter().map(|template| template.split(' ').collect()).collect();
     // A wildcard never stands for an alarming word.
@@ -28,12 +42,14 @@ pub(crate) fn generalise(templates: &[&str]) -> Vec<Option<String>> {
     for members in classes.into_values() {
         let known = members.iter().map(|&member| &words[member]).filter(|line| line.contains(&ANY));
         let mut patterns: Vec<Words> = known.cloned().collect();
+        let mut outliers = Vec::new();
         let mut open = vec![members.clone()];
         while let Some(group) = open.pop() {
             match divide(&words, &group) {
                 Division::Split(groups) => open.extend(groups.into_iter().filter(|group| group.len() >= FAMILY)),
-                Division::Family(pattern, family) => {
+                Division::Family(pattern, mut family) => {
                     let joined = pattern.join(" ");
+                    outliers.extend(take_odd(&words, &pattern, &mut family));
                     family.into_iter().for_each(|member| general[member] = Some(joined.clone()));
                     patterns.push(pattern);
                 }
@@ -50,8 +66,26 @@ pub(crate) fn generalise(templates: &[&str]) -> Vec<Option<String>> {
                 general[member] = Some(pattern.join(" "));
             }
         }
+        // A later pass sees the pattern without its crowd, so it could not tell these from stragglers.
+        outliers.into_iter().for_each(|member| general[member] = Some(format!("{}{EXACT}", templates[member])));
     }
     general
+}
+
+/// Takes the oddest lines out of a family, and returns those that are clearly not of its kind.
+fn take_odd(words: &[Words], pattern: &[&str], family: &mut Vec<usize>) -> Vec<usize> {
+    // One odd word is just an odd name.
+    if wildcards(pattern) < 2 {
+        return Vec::new();
+    }
+    let (known, lines): (Vec<usize>, Vec<usize>) = family.iter().partition(|&&member| words[member].contains(&ANY));
+    let varying = |&member: &usize| pattern.iter().positions(|word| *word == ANY).map(|at| words[member][at]).collect();
+    let scores = oddness(&lines.iter().map(varying).collect_vec());
+    let ranked = lines.into_iter().zip(scores).sorted_by(|a, b| b.1.total_cmp(&a.1)).collect_vec();
+    let clear = ranked.iter().take(3.max(ranked.len() / 200)).take_while(|(_, score)| *score >= CLEARLY_ODD).count();
+    let samples = if is_vague(&pattern.join(" ")) { SAMPLES.min(ranked.len() / 3) } else { 0 };
+    *family = ranked[clear.max(samples)..].iter().map(|(member, _)| *member).chain(known).collect();
+    ranked[..clear].iter().map(|(member, _)| *member).collect()
 }
 
 fn wildcards(pattern: &[&str]) -> usize {

@@ -1,8 +1,10 @@
 //! What a line is like: its template, the templates it belongs with, and what its words and labels signal.
 
 mod cluster;
+mod odd;
 pub(crate) mod signals;
 mod template;
 
-pub(crate) use cluster::generalise;
+pub(crate) use cluster::{covers, generalise, is_vague};
+pub(crate) use odd::{CLEARLY_ODD, oddness};
 pub(crate) use template::{EXACT, mark_exact, root_cause, write_template};

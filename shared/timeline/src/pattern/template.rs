@@ -6,7 +6,8 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::signals::alarm;
 
-/// Parts a template from the hash of the exact text, for events whose every wording matters.
+/// Parts a template from the hash of the exact text, for events whose every wording matters. With no hash after
+/// it, it marks a line that is unlike the crowd around it. Neither joins a pattern with wildcards.
 pub(crate) const EXACT: char = '\t';
 /// Later words are only hashed.
 const MAX_WORDS: usize = 32;

@@ -81,6 +81,74 @@ async fn the_cause_shows_when_no_two_lines_are_alike() {
     }
 }
 
+fn letters(rng: &mut Rng) -> String {
+    (0..rng.usize(3..10)).map(|_| rng.lowercase()).collect()
+}
+
+/// One of `size` pronounceable words, among them those of the causes below.
+fn entry(rng: &mut Rng, size: u64) -> String {
+    let real = "certificate for payments has been revoked disk write no space left".split(' ').collect_vec();
+    let seed = rng.u64(..size);
+    let mut rng = Rng::with_seed(seed);
+    let syllables = ["con", "ter", "pay", "re", "ment", "is", "ca", "ti", "vo", "ed", "spa", "le", "or", "has", "en"];
+    let made_up = (0..rng.usize(1..5)).map(|_| syllables[rng.usize(..syllables.len())]).collect();
+    real.get(seed as usize).filter(|_| size > 1_000).map_or(made_up, |word| (*word).to_owned())
+}
+
+#[tokio::test]
+async fn a_cause_shaped_like_the_flood_stays_apart() {
+    let (revoked, full) = ("certificate for payments has been revoked", "disk write failed: no space left");
+    type Flood = fn(&mut Rng) -> String;
+    let floods: [(Flood, &str); 8] = [
+        (|rng| (0..6).map(|_| letters(rng)).join(" "), revoked),
+        (|rng| (0..6).map(|_| word(rng)).join(" "), "replica seven lags behind its primary"),
+        (|rng| (0..rng.usize(4..9)).map(|_| letters(rng)).join(" "), revoked),
+        (|rng| (0..6).map(|_| entry(rng, 5_000)).join(" "), revoked),
+        (|rng| format!("{} {} failed: {}", word(rng), word(rng), (0..3).map(|_| letters(rng)).join(" ")), full),
+        (|rng| (0..3).map(|_| format!("{} {:x}-{:x}", word(rng), rng.u32(..), rng.u64(..))).join(" "), revoked),
+        (|rng| format!("{} for {} has been {}", entry(rng, 40), word(rng), entry(rng, 30)), revoked),
+        (|rng| format!("request {} failed for {}", word(rng), word(rng)), "request queue failed for good"),
+    ];
+    let mut hidden = Vec::new();
+    let places = [("error", 0, 2_001), ("error", 1_000, 700), ("error", 2_000, 200), ("info", 1_000, 2_001)];
+    for (seed, ((flood, cause), (level, place, batch))) in floods.into_iter().cartesian_product(places).enumerate() {
+        let (mut rig, mut rng) = (Rig::new(), Rng::with_seed(seed as u64));
+        let mut events = every(1, -2_001..0, |t| log(t, "api", "error", flood(&mut rng)));
+        events[place] = log(place as i32 - 2_001, "api", level, cause);
+        for batch in events.chunks(batch) {
+            rig.deliver("logs", batch.to_vec()).await;
+        }
+        for wait in [MINUTE / 60, HOUR] {
+            rig.pass(wait).await;
+            let reading = read(&rig).await;
+            assert_eq!(reading.count, 2_001);
+            if !reading.lines.iter().any(|line| line.text == cause && line.count == 1) {
+                hidden.push((seed, wait));
+            }
+            if seed < 20 {
+                assert!(reading.text.contains("these lines differ") && reading.lines.len() > 30, "case {seed}");
+            }
+        }
+    }
+    assert_eq!(hidden, []);
+}
+
+#[tokio::test]
+async fn a_number_that_changed_shows_even_in_a_full_answer() {
+    let (mut rig, mut rng) = (Rig::new(), Rng::with_seed(4));
+    let query = |t: i32| log(t, "api", "warn", format!("query took {}ms", if t < -100 { 5 } else { 4_000 }));
+    rig.deliver("logs", every(1, -1_000..0, query)).await;
+    rig.deliver("disk", [41, 100].map(|n| log(n - 200, "api", "warn", format!("disk usage at {n}%")))).await;
+    rig.deliver("logs", [70, 95].map(|n| log(n - 200, "api", "info", format!("heap at {n}%")))).await;
+    assert_eq!(line(&read(&rig).await, "heap").text, "heap at 70%\n    latest: heap at 95%");
+
+    let chatter = |t| log(t, "api", "info", (0..rng.usize(2..30)).map(|_| word(&mut rng)).join(" "));
+    rig.deliver("logs", every(9, -3_000..0, chatter)).await;
+    let reading = read(&rig).await;
+    assert!(reading.text.contains("Left out") && reading.text.contains("latest: disk usage at 100%"));
+    assert_eq!(line(&reading, "query").text, "query took 5ms\n    latest: query took 4000ms");
+}
+
 #[tokio::test]
 async fn what_is_left_out_is_counted_and_can_be_asked_for() {
     let (mut rig, mut rng) = (Rig::new(), Rng::with_seed(2));

@@ -116,3 +116,30 @@ async fn sparse_metrics_and_a_call_graph_lead_to_the_deepest_cause() {
         assert_eq!(blamed(&rig, 25).await, chain[depth - 1], "{name}");
     }
 }
+
+#[tokio::test]
+async fn latency_that_surely_doubled_stands_out() {
+    for (seed, name) in (0..10).cartesian_product(["latency", "latency_p99"]) {
+        let (mut rig, mut rng) = (Rig::new(), Rng::with_seed(seed));
+        for service in SERVICES {
+            let level = |t: i32| if service == "db" && t >= -900 { 200.0 } else { 100.0 };
+            let sample = |t| metric(t, service, name, level(t) * (0.91 + 0.18 * rng.f64()));
+            rig.deliver("metrics", every(300, -7_180..0, sample)).await;
+        }
+        assert_eq!(blamed(&rig, 15).await, "db");
+    }
+}
+
+#[tokio::test]
+async fn new_errors_are_weighed_against_the_usual_ones() {
+    for (burst, stands_out) in [(3, false), (30, true)] {
+        let mut rig = Rig::new();
+        let line = |t: i32| match t % 50 {
+            0 => log(t, "web", "error", ["client hung up", "bad cursor", "stale lock"][(-t / 50 % 3) as usize]),
+            _ => log(t, "web", "info", "served"),
+        };
+        rig.deliver("logs", every(1, -7_200..0, line)).await;
+        rig.deliver("logs", (0..burst).map(|n| log(n * 15 - 580, "web", "error", "no such cart"))).await;
+        assert_eq!(suspects(&rig, 10).await.stands_out, stands_out);
+    }
+}

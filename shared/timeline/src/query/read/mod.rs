@@ -2,6 +2,7 @@
 
 mod breakdown;
 mod example;
+mod latest;
 mod rank;
 mod write;
 
@@ -51,7 +52,7 @@ pub struct Line {
     pub count: u64,
     /// Its count in the baseline before the window.
     pub before: u64,
-    /// A real example, or a metric's summary.
+    /// A real example, or a metric's summary. The latest example may follow, on a line that begins `latest:`.
     pub text: String,
     /// Those that all of its events share.
     pub labels: BTreeMap<String, String>,

@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::pattern::EXACT;
 use crate::pattern::signals::is_alarming;
+use crate::pattern::{CLEARLY_ODD, EXACT, covers, is_vague, oddness};
 use crate::query::cohort::{Cohort, group_by};
-use crate::query::series::{Level, median};
+use crate::query::series::Level;
 use crate::query::survey::Survey;
 use crate::query::trend::{self, Surge};
 use crate::{Kind, Trend};
@@ -18,6 +18,7 @@ const ROOMY: usize = 30;
 /// How many of a kind stay apart when the rest are folded.
 const KEPT_APART: usize = 3;
 const RARE: u64 = 3;
+const MAX_FLOODS: usize = 64;
 
 /// A line that could be shown.
 pub(super) struct Candidate {
@@ -28,6 +29,8 @@ pub(super) struct Candidate {
     /// How many lines were folded into this one, itself included.
     pub folded: usize,
     class: Class,
+    /// Among the rare lines.
+    oddness: f64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -43,6 +46,8 @@ enum Class {
     Rare,
     Steady,
     Flat,
+    /// One of a flood in which no two lines are alike. It gets only room that is left over.
+    Sample,
 }
 
 /// Most deserving first.
@@ -104,7 +109,7 @@ impl Candidate {
             (Kind::Log, Trend::New | Trend::Surging) => Class::Rising,
             (Kind::Log, Trend::Steady) => Class::Steady,
         };
-        Some(Self { cohort, trend, surge, level, folded: 1, class })
+        Some(Self { cohort, trend, surge, level, folded: 1, class, oddness: 0.0 })
     }
 
     fn worth(&self) -> f64 {
@@ -116,6 +121,7 @@ impl Candidate {
             Class::Rare => 62.0,
             Class::Steady => 30.0,
             Class::Flat => 25.0,
+            Class::Sample => -200.0,
         };
         class + [0.0, 12.0, 25.0][self.cohort.shape.severity as usize]
     }
@@ -126,7 +132,8 @@ impl Candidate {
         let first = match self.class {
             Class::Change | Class::Alert | Class::Finding => -cohort.last.time,
             Class::Moved => -(self.level.map_or(0.0, |level| level.size()) * 100.0) as i64,
-            Class::Rising | Class::Odd | Class::Rare => self.surge.map_or(began, |surge| surge.from),
+            Class::Odd | Class::Sample => -(self.oddness * 100.0) as i64,
+            Class::Rising | Class::Rare => self.surge.map_or(began, |surge| surge.from),
             Class::Stopped | Class::Steady | Class::Flat => -((cohort.now() + cohort.before()) as i64),
         };
         (first, began)
@@ -170,17 +177,28 @@ fn fold(all: Vec<Candidate>) -> Vec<Candidate> {
     lines
 }
 
-/// Where nearly every line is rare, the one to see is made of words that the others do not use.
+/// Where nearly every line is rare, the ones to see are those least like the others.
 fn mark_odd(all: &mut [Candidate]) {
+    let floods = all.iter().map(|line| &line.cohort).filter(|all| all.now() > RARE && is_vague(&all.shape.pattern));
+    let floods = floods.take(MAX_FLOODS).cloned().collect_vec();
     let rare = all.iter().positions(|line| line.class == Class::Rare).collect_vec();
-    let words = |index: usize| all[index].cohort.shape.pattern.split(' ');
-    let mut uses: HashMap<&str, usize> = HashMap::default();
-    rare.iter().flat_map(|&index| words(index)).for_each(|word| *uses.entry(word).or_default() += 1);
-    let oddness =
-        |&index: &usize| words(index).filter(|word| uses[word] <= 2).count() as f64 / words(index).count() as f64;
-    let oddness = rare.iter().map(oddness).collect_vec();
-    let usual = median(oddness.iter().copied()).unwrap_or_default();
-    for (index, _) in rare.into_iter().zip(oddness).filter(|(_, oddness)| *oddness >= usual + 0.3) {
-        all[index].class = Class::Odd;
+    let words = |&index: &usize| all[index].cohort.shape.pattern.split(EXACT).take(1).flat_map(|own| own.split(' '));
+    let scores = oddness(&rare.iter().map(|index| words(index).collect()).collect_vec());
+    let ranked = rare.into_iter().zip(scores).sorted_by(|a, b| b.1.total_cmp(&a.1));
+    for (place, (index, score)) in ranked.enumerate() {
+        let line = &mut all[index];
+        let shape = &line.cohort.shape;
+        let has_it = |flood: &Cohort| {
+            (flood.source, flood.shape.severity, &flood.shape.entity)
+                == (line.cohort.source, shape.severity, &shape.entity)
+                && covers(&flood.shape.pattern, &shape.pattern)
+        };
+        line.oddness = score + if shape.pattern.ends_with(EXACT) { CLEARLY_ODD } else { 0.0 };
+        if place < KEPT_APART || line.oddness >= CLEARLY_ODD / 1.5 {
+            line.class = Class::Odd;
+        } else if floods.iter().any(has_it) {
+            // Every line of such a flood is new, so that says nothing.
+            (line.class, line.trend) = (Class::Sample, Trend::Steady);
+        }
     }
 }

@@ -11,8 +11,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::breakdown::{Breakdown, break_down};
 use super::example::shorten;
+use super::latest::measure_changed;
 use super::rank::Candidate;
 use super::{Line, ReadQuery, Reading};
+use crate::pattern::is_vague;
 use crate::pattern::signals::{Severity, tells_lines_apart};
 use crate::query::scan::Scan;
 use crate::query::series::Level;
@@ -26,25 +28,41 @@ const MAX_LINES: usize = 80;
 const NOTES_CHARS: usize = 2_000;
 const LEFT_OUT_CHARS: usize = 480;
 const LABEL_CHARS: usize = 240;
+const LATEST_CHARS: usize = 240;
 
 pub(super) fn write(scan: &Scan, survey: &Survey, query: &ReadQuery, all: &[Candidate]) -> Result<Reading> {
     let count = all.iter().map(|line| line.cohort.now()).sum();
     let mut text = heading(scan, survey, query, count)?;
     let best = &all[..all.len().min(MAX_LINES)];
-    let examples = survey.texts(scan, &best.iter().map(|line| line.cohort.example()).collect_vec())?;
+    let spots = best.iter().map(|line| line.cohort.example());
+    let last = |line: &Candidate| if has_latest(line) { line.cohort.last } else { line.cohort.example() };
+    let texts = survey.texts(scan, &spots.chain(best.iter().map(last)).collect_vec())?;
+    let (examples, latest) = texts.split_at(best.len());
     let breakdowns = break_down(survey, &best.iter().map(|line| &line.cohort).collect_vec())?;
 
     let mut room = TOOL_RESULT_CHARS.saturating_sub(text.chars().count() + LEFT_OUT_CHARS);
     let example_chars = (room / best.len().max(1)).saturating_sub(150).clamp(240, 3_000);
-    let (mut shown, mut ids) = (Vec::new(), HashSet::default());
+    let (mut shown, mut ids, mut optional) = (Vec::new(), HashSet::default(), Vec::new());
     for (index, ((candidate, example), breakdown)) in best.iter().zip(examples).zip(breakdowns).enumerate() {
         let source = &survey.sources[candidate.cohort.source].source;
         let draft = Draft { candidate, source, breakdown, scope: &scan.scope, query };
-        let (line, written) = draft.finish(&example, example_chars, &mut ids);
+        let (line, written) = draft.finish(example, example_chars, &mut ids);
         if let Some(left) = room.checked_sub(written.chars().count()) {
             room = left;
             shown.push((index, line, written));
+            if latest[index] == *example {
+                continue;
+            }
+            if measure_changed(example, &latest[index]) {
+                shown.last_mut().into_iter().for_each(|line| add_latest(scan, query, line, &latest[index], &mut room));
+            } else {
+                optional.push(shown.len() - 1);
+            }
         }
+    }
+    for place in optional {
+        let line = &mut shown[place];
+        add_latest(scan, query, line, &latest[line.0], &mut room);
     }
     let left_out =
         all.iter().enumerate().filter(|(index, _)| shown.binary_search_by_key(index, |line| line.0).is_err());
@@ -54,6 +72,22 @@ pub(super) fn write(scan: &Scan, survey: &Survey, query: &ReadQuery, all: &[Cand
     text += &closing;
     text.truncate(text.trim_end().len());
     Ok(Reading { text, count, complete: survey.complete, lines: shown.into_iter().map(|(_, line, _)| line).collect() })
+}
+
+fn has_latest(line: &Candidate) -> bool {
+    line.cohort.shape.kind == Kind::Log && line.cohort.now() > 1 && !is_vague(&line.cohort.shape.pattern)
+}
+
+/// Masking hides a change in a number, so the latest example follows the first if it fits.
+fn add_latest(scan: &Scan, query: &ReadQuery, shown: &mut (usize, Line, String), latest: &str, room: &mut usize) {
+    let (_, line, written) = shown;
+    let latest = shorten(&scan.scope.redacted(latest), LATEST_CHARS, query.contains.as_deref());
+    let added = format!("    latest: {latest}");
+    if let Some(left) = room.checked_sub(added.chars().count() + 1).filter(|_| line.text != latest) {
+        *room = left;
+        _ = write!(line.text, "\n{added}");
+        _ = writeln!(written, "{added}");
+    }
 }
 
 fn heading(scan: &Scan, survey: &Survey, query: &ReadQuery, count: u64) -> Result<String> {
@@ -178,6 +212,9 @@ impl Draft<'_> {
             (Trend::Shifted, None) => write!(out, " MOVED"),
             (Trend::Steady | Trend::Surging, None) => Ok(()),
         };
+        if count > 1 && is_vague(&shape.pattern) {
+            *out += " (these lines differ; `contains` finds one)";
+        }
         if *folded > 1 {
             _ = write!(out, " (one of {folded} alike)");
         }

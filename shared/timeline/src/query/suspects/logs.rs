@@ -89,7 +89,9 @@ impl<'a> Log<'a> {
         if let Some((cohort, shift)) = rise {
             let unheard_of = if shift.before == 0.0 { 0.25 * shift.after.min(3.0) } else { 0.0 };
             let strength = together.min(1.5 * shift.ratio.ln() + together - strength(surprise[0])).max(unheard_of);
-            signs.push(self.rise_sign(cohort, shift, "error", strength));
+            // A few errors of one kind say little where errors of one kind or another are usual.
+            let weight = (shift.after / (1.0 + 4.0 * self.usual_errors(shift.slot).sqrt())).min(1.0);
+            signs.push(self.rise_sign(cohort, shift, "error", strength * weight));
         }
         if let Some((cohort, shift)) = fall {
             let (last, verb) = (cohort.last, if shift.after == 0.0 { "stopped" } else { "nearly stopped" });
@@ -108,6 +110,14 @@ impl<'a> Log<'a> {
         signs.extend(self.failing_from_the_start());
         signs.retain(|sign| sign.strength > 0.0);
         signs
+    }
+
+    /// How many errors the window would hold at the share of the lines that they had before `slot`.
+    fn usual_errors(&self, slot: usize) -> f64 {
+        let errors = totals(self.cohorts.iter().filter(|cohort| is_bad(cohort)));
+        let by_share = errors[slot] / self.all[slot].max(1.0) * (self.all[SLOTS] - self.all[BASELINE_SLOTS]);
+        let length = |from: usize, to: usize| (self.slots.edges[to] - self.slots.edges[from]).max(1) as f64;
+        by_share.min(errors[slot] * length(BASELINE_SLOTS, SLOTS) / length(0, slot))
     }
 
     /// The most surprising rise of one such pattern or of all together, with the pattern that shows it best.

@@ -107,7 +107,8 @@ pub(super) fn sign(survey: &Survey, cohort: &Cohort, by: &str, scope: &Scope) ->
     );
     // A few slow requests move a high percentile.
     let tail = role == Role::Latency && ["p95", "p99", "max"].iter().any(|word| name.contains(word));
-    let strength = strength * weight * if elsewhere { 0.2 } else { 1.0 } * if tail { 0.7 } else { 1.0 };
+    let strength = (strength * if tail { 0.7 } else { 1.0 }).max(baseline.held(now));
+    let strength = strength * weight * if elsewhere { 0.2 } else { 1.0 };
     let sign = Sign::new(sort, strength, (samples[began - 1].0, samples[began].0), reason);
     Some(Sign { delta: (level - baseline.level).abs(), ..sign })
 }
@@ -136,6 +137,19 @@ impl<'a> Baseline<'a> {
             run: (window / 3).clamp(2, 4),
             precedent: (6.0 * window as f64 / count).min(1.0),
         })
+    }
+
+    /// Latency or errors that doubled and stayed so, far beyond the noise and with no precedent, are a clear sign.
+    fn held(&self, now: &[(Micros, f64)]) -> f64 {
+        if !matches!(self.role, Role::Latency | Role::Errors) || self.level <= 0.0 {
+            return 0.0;
+        }
+        let lowest = |run: &[(Micros, f64)]| run.iter().map(|sample| sample.1).fold(f64::MAX, f64::min);
+        let away = now.windows(self.run.max(3)).map(lowest).fold(self.level, f64::max) - self.level;
+        let like = self.samples.iter().filter(|sample| sample.1 - self.level >= away / 2.0).count();
+        let sureness = (away / self.spread.max(0.04 * self.level) / 3.0 - 1.5).clamp(0.0, 1.0);
+        let known = (self.samples.len() as f64 / 6.0).min(1.0) / (1.0 + like as f64 * self.precedent);
+        sureness * known * (1.4 * away / self.level).min(1.1)
     }
 
     fn strength(&self, value: f64, bad: Option<f64>) -> f64 {
