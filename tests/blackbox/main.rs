@@ -3,9 +3,11 @@
 //! Each test starts its own `tares up`. With `TARES_TEST_URL` and `TARES_TEST_KEY` set, all but those in `local` and
 //! `peers` take turns on that deployment instead, and replace its catalog.
 
+mod access;
 mod alerts;
 mod approvals;
 mod audit;
+mod canaries;
 mod catalog;
 mod cli;
 mod conclusions;

@@ -10,8 +10,8 @@ use tares_store::{Condition, Record};
 use super::diff::{Action, Change, changes};
 use super::secrets::{Sealing, stored_ids};
 use super::snapshot::{Document, Pointer};
-use super::validate::validate;
-use super::{Agent, Item, McpServer, Project, Snapshot, Source, Trigger};
+use super::validate::{oddities, validate};
+use super::{Agent, Catalog, Item, McpServer, Project, Provider, Snapshot, Source, Trigger};
 use crate::digest::{random_id, sortable};
 use crate::{Caller, Error, Result, Tares, servers};
 
@@ -41,7 +41,8 @@ impl Tares {
             Document { catalog: current.document.catalog.clone(), seals: current.document.seals.clone() };
         change(current, &mut document)?;
         let mut catalog = document.catalog.with_default_project();
-        let Sealing { seals, entered, notes } = Sealing::of(&mut catalog, &document.seals)?;
+        hand_over_default(current, &mut catalog);
+        let Sealing { seals, entered, mut notes } = Sealing::of(&mut catalog, &document.seals)?;
         if serde_json::to_value(&catalog).is_ok_and(|whole| is_too_deep(&whole)) {
             return Err(Error::invalid("", format!("a setting nests lists and mappings more than {MAX_DEPTH} deep")));
         }
@@ -50,6 +51,8 @@ impl Tares {
         validate(&snapshot, &self.options)?;
         let changes = changes(&current.document, &snapshot.document);
         changes.iter().try_for_each(|change| authorize(caller, &snapshot, change))?;
+        let changed = changes.iter().filter(|change| change.section == Agent::SECTION);
+        notes.extend(changed.filter_map(|change| snapshot.find(&change.name)).flat_map(oddities));
         Ok(Draft { snapshot, changes, notes })
     }
 
@@ -124,6 +127,14 @@ impl Tares {
                 tracing::warn!(%error, id, "could not delete a secret that is no longer used");
             }
         }
+    }
+}
+
+/// A provider that has just been made the default takes that from the one that was.
+fn hand_over_default(current: &Catalog, draft: &mut Catalog) {
+    let was_default = |provider: &Provider| current.find::<Provider>(&provider.name).is_some_and(|old| old.default);
+    if draft.providers.iter().any(|provider| provider.default && !was_default(provider)) {
+        draft.providers.iter_mut().filter(|provider| was_default(provider)).for_each(|provider| provider.default = false);
     }
 }
 

@@ -219,24 +219,11 @@ fn agent(index: &Index, options: &Options, agent: &Agent) -> Checked {
     ensure((1..=MAX_ROUNDS).contains(&agent.rounds()), "max_rounds", || format!("must be between 1 and {MAX_ROUNDS}"))?;
     ensure(agent.budget_usd.is_none_or(|usd| usd >= 0.0), "budget_usd", || "may not be negative")?;
     between("verify_after", agent.verify_after, Period::seconds(0), Period::days(1))?;
-    for (at, fixed) in agent.on_verdict.iter().enumerate() {
-        let is_opted_in = agent.mcp_servers.iter().any(|server| fixed.call.starts_with(&format!("{server}__")));
-        let fault = || format!("`{}` is not `<server>__<tool>` for one of the agent's `mcp_servers`", fixed.call);
-        ensure(is_opted_in, &format!("on_verdict[{at}].call"), fault)?;
-    }
     for (at, rule) in agent.tool_rules.iter().enumerate() {
         // A rule that can match nothing would leave the tool that it meant allowed.
-        let literal = rule.tool.split('*').next().unwrap_or_default();
-        let servers = agent.mcp_servers.iter().chain(index.catalog.mcp_servers.iter().map(|server| &server.name));
-        let prefixes = servers.map(|server| format!("{server}__"));
-        let can_match =
-            |prefix: String| literal.starts_with(&prefix) || (rule.tool.contains('*') && prefix.starts_with(literal));
-        let fault = || format!("`{}` matches no MCP server's tools; write `<server>__<tool>`", rule.tool);
-        ensure(
-            literal.is_empty() && !rule.tool.is_empty() || prefixes.into_iter().any(can_match),
-            &format!("tool_rules[{at}].tool"),
-            fault,
-        )?;
+        let can_match = rule.tool.contains("__") || rule.tool.contains('*');
+        let fault = || format!("`{}` matches no external tool; write `<server>__<tool>`", rule.tool);
+        ensure(can_match, &format!("tool_rules[{at}].tool"), fault)?;
         if let Some(limit) = rule.limit {
             let place = format!("tool_rules[{at}].limit");
             ensure(limit.calls <= MAX_LIMIT_CALLS, &place, || format!("counts at most {MAX_LIMIT_CALLS} calls"))?;
@@ -259,4 +246,16 @@ fn settings(settings: &Settings) -> Checked {
     }
     url("console_url", settings.console_url.as_ref())?;
     url("slack.api_url", settings.slack.as_ref().and_then(|slack| slack.api_url.as_ref()))
+}
+
+/// What is legal in `agent` and probably not meant. Refusing it would get in the way of taking a server from an agent.
+pub(super) fn oddities(agent: &Agent) -> Vec<String> {
+    let is_for_its_server = |pattern: &&String| {
+        let literal = pattern.split('*').next().unwrap_or_default();
+        let mut prefixes = agent.mcp_servers.iter().map(|server| format!("{server}__"));
+        prefixes.any(|prefix| literal.starts_with(&prefix) || (pattern.contains('*') && prefix.starts_with(literal)))
+    };
+    let named = agent.on_verdict.iter().map(|fixed| &fixed.call).chain(agent.tool_rules.iter().map(|rule| &rule.tool));
+    let odd = named.filter(|pattern| !is_for_its_server(pattern)).unique();
+    odd.map(|pattern| format!("{}: `{pattern}` is no tool of its `mcp_servers`", place_of(agent))).collect()
 }
