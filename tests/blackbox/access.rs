@@ -9,7 +9,8 @@ use crate::shop::*;
 /// The routes that need no key. Slack's has a signature in its place.
 const PUBLIC: [&str; 2] = ["/health", "/slack/interactions"];
 /// The POSTs that change nothing, and so are open to the role `read`.
-const QUERIES: [&str; 7] = ["/read", "/stats", "/suspects", "/api/histogram", "/api/labels", "/api/preview/source", "/mcp"];
+const QUERIES: [&str; 7] =
+    ["/read", "/stats", "/suspects", "/api/histogram", "/api/labels", "/api/preview/source", "/mcp"];
 const ROLES: [&str; 4] = ["ingest", "read", "operator", "admin"];
 
 #[derive(Debug)]
@@ -37,7 +38,9 @@ impl Route {
     }
 
     fn admits(&self, role: &str) -> bool {
-        self.role.as_deref().is_none_or(|needed| role == needed || role == "admin" || (role, needed) == ("operator", "read"))
+        self.role
+            .as_deref()
+            .is_none_or(|needed| role == needed || role == "admin" || (role, needed) == ("operator", "read"))
     }
 
     fn changes_something(&self) -> bool {
@@ -63,7 +66,9 @@ async fn each_route_admits_exactly_the_roles_that_it_names() {
     for route in &routes {
         assert!(!route.changes_something() || !route.admits("read"), "a reader can use {route:?}");
         let path = route.at(|_, _| "nothing".to_owned());
-        for request in [shop.anonymous(route.method.clone(), &path), shop.with_key("wrong").request(route.method.clone(), &path)] {
+        for request in
+            [shop.anonymous(route.method.clone(), &path), shop.with_key("wrong").request(route.method.clone(), &path)]
+        {
             assert_eq!(Answer::to(request.json(&json!({}))).await.status, 401, "{route:?}");
         }
     }
@@ -97,7 +102,9 @@ async fn body_for(shop: &Shop, route: &Route, path: &str, run: &str) -> Value {
         (_, "/api/triggers" | "/api/preview/trigger") => anew(shop.trigger_with(json!({"project": "Other"}))),
         (_, "/api/agents") => anew(shop.agent_with(json!({"project": "Other"}))),
         (_, "/api/mcp-servers" | "/api/test/mcp-server") => anew(json!({"url": shop.ops.url()})),
-        (_, "/api/providers" | "/api/test/provider") => anew(with(shop.provider("anthropic"), json!({"default": false}))),
+        (_, "/api/providers" | "/api/test/provider") => {
+            anew(with(shop.provider("anthropic"), json!({"default": false})))
+        }
         _ => json!({}),
     }
 }
@@ -134,7 +141,9 @@ async fn a_key_held_to_one_project_neither_sees_nor_changes_another_by_any_route
     }
     let state = async || {
         let mut state = vec![shop.timeline().await.lines().skip(1).collect()];
-        for path in ["/api/catalog/export", "/api/audit/changes", "/api/runs", "/api/approvals", "/api/keys", "/api/actions"] {
+        for path in
+            ["/api/catalog/export", "/api/audit/changes", "/api/runs", "/api/approvals", "/api/keys", "/api/actions"]
+        {
             state.push(shop.get(path).await.text);
         }
         state
@@ -149,7 +158,8 @@ async fn a_key_held_to_one_project_neither_sees_nor_changes_another_by_any_route
             assert!(answer.status < 500, "{role} got {} from {route:?}", answer.status);
             // An error may repeat a name that the request itself gave.
             let asked = format!("{path} {body}");
-            let hidden = ["pool exhausted", &shop.service, &shop.project, &shop.logs, &shop.trigger, &shop.agent, id(&run)];
+            let hidden =
+                ["pool exhausted", &shop.service, &shop.project, &shop.logs, &shop.trigger, &shop.agent, id(&run)];
             for secret in hidden.into_iter().filter(|name| answer.status < 400 || !asked.contains(name)) {
                 assert!(!answer.text.contains(secret), "{role} saw `{secret}` through {route:?}: {}", answer.text);
             }

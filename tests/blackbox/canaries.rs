@@ -20,7 +20,10 @@ async fn no_secret_reaches_a_response_an_export_the_log_the_table_or_a_model() {
     let mut shop = Shop::local().await;
     let secret = |kind: &str| format!("{CANARY}{kind}");
     // It refuses everything, and quotes all that it was sent.
-    let gossip = Sink::answering(|request| (400, Vec::new(), format!("{} {:?} {}", request.path, request.headers, request.body))).await;
+    let gossip = Sink::answering(|request| {
+        (400, Vec::new(), format!("{} {:?} {}", request.path, request.headers, request.body))
+    })
+    .await;
     let key = secret("failing");
     let failing = Model::start(move |_| Reply::failure(401, &format!("the key {key} is wrong"))).await;
     let github = Mcp::start().await;
@@ -65,7 +68,9 @@ async fn no_secret_reaches_a_response_an_export_the_log_the_table_or_a_model() {
     shop.fire().await;
     let run = shop.first_run().await;
     assert_eq!(statuses(&run), ["ok", "ok"]);
-    let has_failed = |run: &serde_json::Value| run["notifications"].as_array().unwrap().iter().filter(|sent| sent["error"].is_string()).count() >= 3;
+    let has_failed = |run: &serde_json::Value| {
+        run["notifications"].as_array().unwrap().iter().filter(|sent| sent["error"].is_string()).count() >= 3
+    };
     seen.push(shop.run_when(id(&run), has_failed).await.to_string());
     seen.push(shop.settled_runs("unlucky", 1).await[0].to_string());
     tares_testkit::eventually(async || {
@@ -74,26 +79,32 @@ async fn no_secret_reaches_a_response_an_export_the_log_the_table_or_a_model() {
         if failing >= 2 { Ok(()) } else { Err(health.text) }
     })
     .await;
-    for tested in ["mcp-servers/ops", "mcp-servers/gossip", "mcp-servers/oauth", "providers/stub", "providers/failing"] {
+    for tested in ["mcp-servers/ops", "mcp-servers/gossip", "mcp-servers/oauth", "providers/stub", "providers/failing"]
+    {
         seen.push(shop.post(&format!("/api/{tested}/test"), json!({})).await.ok().to_string());
     }
     let named_key = shop.key("read", None).await.key;
-    for path in shop.get("/api/openapi.json").await.ok()["paths"].as_object().unwrap().keys().filter(|path| !path.contains('{')) {
+    for path in
+        shop.get("/api/openapi.json").await.ok()["paths"].as_object().unwrap().keys().filter(|path| !path.contains('{'))
+    {
         seen.push(shop.get(path).await.text);
     }
     seen.push(shop.timeline().await);
     seen.extend(shop.model.asked().iter().chain(&failing.asked()).map(|asked| asked.request.body.clone()));
     seen.push(shop.process().log());
     let data_dir = shop.process().data_dir();
-    let (vault, data): (Vec<_>, Vec<_>) = files_under(&data_dir).into_iter().partition(|path| path.starts_with(data_dir.join("secrets")));
-    let content = |path: &std::path::PathBuf| String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned();
+    let (vault, data): (Vec<_>, Vec<_>) =
+        files_under(&data_dir).into_iter().partition(|path| path.starts_with(data_dir.join("secrets")));
+    let content =
+        |path: &std::path::PathBuf| String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned();
     seen.extend(data.iter().map(content));
 
     assert_eq!(vault.iter().map(content).collect::<String>().matches(CANARY).count(), 13);
     assert_eq!(shop.ops.calls()[0].request.header("x-ops"), Some(secret("mcp").as_str()));
     for text in &seen {
         for needle in [CANARY, &named_key, &shop.key] {
-            let around = text.find(needle).map(|at| &text[text.floor_char_boundary(at.saturating_sub(300))..at + needle.len()]);
+            let around =
+                text.find(needle).map(|at| &text[text.floor_char_boundary(at.saturating_sub(300))..at + needle.len()]);
             assert_eq!(around, None);
         }
     }

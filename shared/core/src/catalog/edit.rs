@@ -134,7 +134,11 @@ impl Tares {
 fn hand_over_default(current: &Catalog, draft: &mut Catalog) {
     let was_default = |provider: &Provider| current.find::<Provider>(&provider.name).is_some_and(|old| old.default);
     if draft.providers.iter().any(|provider| provider.default && !was_default(provider)) {
-        draft.providers.iter_mut().filter(|provider| was_default(provider)).for_each(|provider| provider.default = false);
+        draft
+            .providers
+            .iter_mut()
+            .filter(|provider| was_default(provider))
+            .for_each(|provider| provider.default = false);
     }
 }
 

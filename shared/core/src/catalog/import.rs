@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::secrets::displayed;
 use super::snapshot::Document;
 use super::validate::check_lists;
-use super::{Catalog, Change, Credential, Item, Settings, Snapshot, for_each_kind, python};
+use super::{Catalog, Change, Credential, Item, Project, Settings, Snapshot, for_each_kind, python};
 use crate::{Caller, Error, Result, Tares};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -44,7 +44,7 @@ impl Tares {
             for_each_kind!(T => {
                 let stays = T::SECTION == Credential::SECTION && document.get(T::SECTION).is_none();
                 if mode == ImportMode::Replace && !stays {
-                    T::all_mut(&mut draft.catalog).clear();
+                    T::all_mut(&mut draft.catalog).retain(is_beyond(caller));
                 }
                 T::all(&incoming).iter().for_each(|item| draft.catalog.upsert(item.clone()));
             });
@@ -72,6 +72,11 @@ impl Tares {
         });
         serde_saphyr::to_string(&catalog).map_err(|error| Error::invalid("", error.to_string()))
     }
+}
+
+/// A key that is held to a project replaces only what is in that project.
+fn is_beyond<T: Item>(caller: &Caller) -> impl Fn(&T) -> bool {
+    |item| caller.project.is_some() && (T::SECTION == Project::SECTION || item.projects() != caller.project.as_slice())
 }
 
 pub fn parse_yaml(yaml: &str) -> Result<Value> {
