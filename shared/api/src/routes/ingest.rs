@@ -2,7 +2,9 @@
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::header::WWW_AUTHENTICATE;
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::middleware::map_response;
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use tares_core::ingest::{Receipt, Request};
 use tares_core::{Error, Tares};
@@ -16,7 +18,19 @@ use crate::extract::{Raw, Segments};
 use crate::wire::Ingested;
 
 pub(crate) fn routes() -> Routes {
-    Routes::new().routes(routes!(ingest)).routes(routes!(ingest_otlp)).merge(super::slack::routes())
+    Routes::new()
+        .routes(routes!(ingest))
+        .routes(routes!(ingest_otlp))
+        .route_layer(map_response(offer_basic))
+        .merge(super::slack::routes())
+}
+
+/// SNS sends the password in its URL only after this challenge.
+async fn offer_basic(mut response: Response) -> Response {
+    if response.status() == StatusCode::UNAUTHORIZED {
+        response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"Tares\""));
+    }
+    response
 }
 
 fn acknowledge(Receipt { ingested, duplicate, warnings, reply }: Receipt) -> Response {

@@ -48,9 +48,9 @@ impl Tares {
         }
         let mut snapshot = Snapshot::new(Document { catalog, seals }, None);
         snapshot.unsaved_secrets = entered;
-        validate(&snapshot, &self.options)?;
         let changes = changes(&current.document, &snapshot.document);
         changes.iter().try_for_each(|change| authorize(caller, &snapshot, change))?;
+        validate(&snapshot, &self.options)?;
         let changed = changes.iter().filter(|change| change.section == Agent::SECTION);
         notes.extend(changed.filter_map(|change| snapshot.find(&change.name)).flat_map(oddities));
         Ok(Draft { snapshot, changes, notes })
