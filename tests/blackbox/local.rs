@@ -134,3 +134,14 @@ async fn a_skipped_server_is_logged_and_no_secret_is() {
     assert_holds(&log, &["ops", "401"]);
     assert_lacks(&log, &["open-sesame", "model-key-123", &shop.key]);
 }
+
+#[tokio::test]
+async fn a_proxy_from_the_environment_is_not_used_for_loopback() {
+    let (proxy, ops) = (tares_testkit::Sink::start().await, tares_testkit::Mcp::start().await);
+    let tares = Process::start(BINARY, &[("HTTP_PROXY", &proxy.url())]).await;
+    for (name, url) in [("near", ops.url()), ("far", "http://ops.invalid/mcp".to_owned())] {
+        tares.post("/api/mcp-servers", json!({"name": name, "url": url})).await.ok();
+        let report = tares.post(&format!("/api/mcp-servers/{name}/test"), json!({})).await.ok();
+        assert_eq!((report["ok"] == true, proxy.received().is_empty()), (name == "near", name == "near"), "{report}");
+    }
+}

@@ -7,6 +7,7 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::redirect::Policy;
+use reqwest::{NoProxy, Proxy};
 use url::{Host, Url};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -24,7 +25,8 @@ static RUNTIME_PORT: LazyLock<Option<u16>> =
 /// that no header reaches another origin. Callers set their own deadline.
 pub fn client() -> &'static reqwest::Client {
     static CLIENT: LazyLock<reqwest::Client> = LazyLock::new(|| {
-        reqwest::Client::builder()
+        proxies()
+            .fold(reqwest::Client::builder().no_proxy(), reqwest::ClientBuilder::proxy)
             .user_agent(concat!("tares/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(CONNECT_TIMEOUT)
             .dns_resolver(Arc::new(GuardedResolver))
@@ -42,6 +44,14 @@ pub fn client() -> &'static reqwest::Client {
             .expect("the system has TLS root certificates")
     });
     &CLIENT
+}
+
+/// The usual variables' proxies, never for loopback: there a proxy would reach its own host, with our secrets.
+fn proxies() -> impl Iterator<Item = Proxy> {
+    let var = |name: &str| std::env::var(name).or_else(|_| std::env::var(name.to_lowercase())).unwrap_or_default();
+    let direct = NoProxy::from_string(&format!("localhost,127.0.0.0/8,::1,{}", var("NO_PROXY")));
+    let named = [Proxy::http(var("HTTP_PROXY")), Proxy::https(var("HTTPS_PROXY")), Proxy::all(var("ALL_PROXY"))];
+    named.into_iter().flatten().map(move |proxy| proxy.no_proxy(direct.clone()))
 }
 
 /// Sends a request through [`client`], on a connection of its own if it is plain HTTP.

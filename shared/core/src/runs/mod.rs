@@ -2,6 +2,7 @@
 //! appends the outcome. The run's page, the model's transcript and resuming are all views of the one journal.
 
 mod approvals;
+mod briefing;
 mod budget;
 mod built_in;
 mod conclude;

@@ -5,33 +5,22 @@ use std::time::Duration;
 
 use futures::future::try_join_all;
 use itertools::Itertools;
-use tares_base::Period;
 use tares_models::ToolSpec;
 
 use super::driver::{Driver, Stepped};
-use super::prompt::{self, Briefing};
 use super::step::{Ending, Opening, Skipped, Status, Step, Target};
-use super::{Cause, Origin, built_in};
-use crate::catalog::{Agent, Emit, McpServer, Mode, Snapshot, Trigger};
-use crate::evidence::{MAX_WINDOW, ReadArgs, StatsArgs, SuspectsArgs, Viewer};
+use super::{built_in, prompt};
+use crate::Result;
+use crate::catalog::{Agent, McpServer, Mode, Snapshot};
 use crate::gate::rule_for;
 use crate::jobs::Transaction;
 use crate::servers::CONNECT_TIME;
-use crate::{Error, Result, Tares};
 
 #[derive(Default)]
 struct Toolbox {
     specs: Vec<ToolSpec>,
     targets: Vec<Target>,
     skipped: Vec<Skipped>,
-}
-
-/// A query that the catalog makes impossible, such as a count of a redacted label, leaves its part out.
-fn optional<T>(result: Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(Error::Invalid(_)) => Ok(None),
-        other => other.map(Some),
-    }
 }
 
 impl Driver<'_> {
@@ -68,8 +57,8 @@ impl Driver<'_> {
             skipped_servers: toolbox.skipped,
             verdicts,
             max_rounds: agent.rounds(),
+            suspects: briefing.standing_suspects(),
             lines: briefing.reading.lines,
-            suspects: briefing.suspects.map(|ranking| ranking.suspects).unwrap_or_default(),
         };
         self.record(Step::Opened(Arc::new(opening)), Transaction::default()).await
     }
@@ -110,60 +99,5 @@ impl Driver<'_> {
             toolbox.targets.push(target);
         }
         Ok(toolbox)
-    }
-}
-
-impl Tares {
-    /// The timeline is not filtered as the trigger is: the deploy behind the errors is no error itself.
-    async fn brief(&self, viewer: &Viewer, origin: &Origin, agent: &Agent) -> Result<Briefing> {
-        let catalog = &viewer.catalog;
-        let woken_by = origin.woken_by.as_ref().and_then(|name| catalog.find::<Trigger>(name));
-        let trigger = woken_by.or_else(|| catalog.trigger_of(agent));
-        let context = trigger.map_or(Emit::default().context_window, |trigger| {
-            trigger.emit.context_window.max(trigger.condition.rule().span())
-        });
-        // However long the run has queued, what woke it is in view.
-        let queued = Duration::from_secs(origin.since.duration_until(self.now()).as_secs().max(0) as u64 / 60 * 60);
-        let slack = if origin.woken_by.is_some() && context < Period::minutes(2) {
-            Duration::from_secs(60)
-        } else {
-            Duration::ZERO
-        };
-        let window = Some(Period::from(context.duration() + queued + slack).min(MAX_WINDOW));
-        let watched = woken_by.map(Trigger::streams).unwrap_or_default();
-        let watched = watched.into_iter().filter(|stream| viewer.streams(Some(std::slice::from_ref(stream))).is_ok());
-        let sources = Some(viewer.streams(None)?.into_iter().chain(watched).unique().collect_vec());
-        let read =
-            ReadArgs { selector: origin.entity.selector(), window, sources: sources.clone(), ..ReadArgs::default() };
-        let by = Some(origin.entity.label().to_owned());
-        let suspects = SuspectsArgs { by, window, sources: sources.clone(), ..SuspectsArgs::default() };
-        let (reading, suspects, actions) = tokio::join!(
-            self.read_as(viewer, &read),
-            self.suspects_as(viewer, &suspects),
-            self.recent_actions(&origin.entity)
-        );
-        let mut summaries = Vec::new();
-        for by in woken_by.map(|trigger| trigger.condition.summary_by.clone()).unwrap_or_default() {
-            let args = StatsArgs { by, window, sources: sources.clone(), ..StatsArgs::default() };
-            summaries.extend(optional(self.stats_as(viewer, &args).await)?.map(|stats| stats.text));
-        }
-        let earlier = match &origin.cause {
-            Cause::Handoff { run, .. } | Cause::Question { run: Some(run), .. } => self.journal(run).await?,
-            _ => None,
-        };
-        let sources =
-            catalog.sources.iter().filter(|source| source.is_in(&origin.projects)).map(|source| source.name.clone());
-        let mut actions = actions?;
-        actions.retain(|action| {
-            !origin.confined || action.projects.iter().any(|project| origin.projects.contains(project))
-        });
-        Ok(Briefing {
-            reading: reading?,
-            suspects: optional(suspects)?,
-            summaries,
-            actions,
-            earlier,
-            sources: sources.collect(),
-        })
     }
 }

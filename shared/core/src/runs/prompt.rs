@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use jiff::Timestamp;
 use tares_base::text::clip;
-use tares_timeline::{Reading, Suspects};
 
+use super::briefing::Briefing;
 use super::step::Skipped;
 use super::{Journal, Origin};
 use crate::audit::{AuditedCall, RECENT};
@@ -26,17 +26,6 @@ const MAY_ACT: &str = "- Tools named `<server>__<tool>` reach real systems. Act 
 the least that fixes the cause, and say why in words before each call: a person may have to approve it.
 - Do not repeat an action that was recently taken, or whose outcome is unknown, without first checking what it did. If a \
 call is denied, report that; do not look for a way around it.";
-
-/// What is known as a run opens.
-pub(super) struct Briefing {
-    pub reading: Reading,
-    pub suspects: Option<Suspects>,
-    pub summaries: Vec<String>,
-    pub actions: Vec<AuditedCall>,
-    /// The run that handed over, or that a question follows up.
-    pub earlier: Option<Journal>,
-    pub sources: Vec<String>,
-}
 
 fn sections<'a>(sections: impl IntoIterator<Item = (&'a str, String)>) -> String {
     let given = sections.into_iter().filter(|(_, text)| !text.trim().is_empty());
@@ -85,6 +74,7 @@ pub(super) fn message(origin: &Origin, briefing: &Briefing, skipped: &[Skipped],
             "Likely causes, ranked by rules",
             briefing.suspects.as_ref().map(|suspects| suspects.text.clone()).unwrap_or_default(),
         ),
+        ("Verified as recovered since", briefing.recovered.join(", ")),
         ("Counts", briefing.summaries.join("\n\n")),
         ("Timeline", briefing.reading.text.clone()),
     ]);
