@@ -94,3 +94,25 @@ async fn prometheus_to_a_server_on_the_python_sdk_1() {
 async fn prometheus_to_a_server_on_the_python_sdk_2() {
     an_alert_ends_in_a_tool_call(2).await;
 }
+
+#[tokio::test]
+#[ignore = "needs real peers: make test-peers"]
+async fn both_generations_of_the_python_client_read_through_tares() {
+    let shop = Shop::local().await;
+    shop.log("pool exhausted").await;
+    let venvs = std::env::var("TARES_TEST_MCP_VENVS").expect("run these with `make test-peers`");
+    for (venv, version) in venvs.split(':').zip(["2025-11-25", "2026-07-28"]) {
+        let output = Command::new(Path::new(venv).join("bin/python"))
+            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/peers/mcp_client.py"))
+            .args([&format!("{}/mcp", shop.url), "read", &json!({"selector": shop.entity()}).to_string()])
+            .env_clear()
+            .env("TARES_KEY", shop.key("read", None).await.key)
+            .output()
+            .await
+            .unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let seen = serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap();
+        assert_eq!(seen["version"], version);
+        assert_holds(seen, &["suspects", "findings", "pool exhausted"]);
+    }
+}
