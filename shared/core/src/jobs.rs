@@ -23,6 +23,8 @@ const SLOW_SWEEP_MINUTES: i64 = 10;
 const HORIZON: Duration = Duration::from_secs(70);
 /// How overdue a job is before its message counts as lost.
 const GRACE: Duration = Duration::from_secs(20);
+/// How early a job's own message can seem. One that is earlier still is a spare copy.
+const CLOCK_SKEW: Duration = Duration::from_millis(500);
 const MAX_BACKOFF: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -170,7 +172,9 @@ impl Tares {
             return Ok(());
         };
         if due.at > self.now() {
-            if due.at <= self.now() + HORIZON {
+            // The local queue merges copies of a message. On SQS each copy would follow a recurring job for ever.
+            let near = if self.options.home == Home::Local { HORIZON } else { CLOCK_SKEW };
+            if due.at <= self.now() + near {
                 self.wake(key.sort, due.at).await;
             }
             return Ok(());
