@@ -1,6 +1,6 @@
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help test lint quick test-simulation simulate
+.PHONY: help test lint quick test-simulation simulate dist
 
 include $(wildcard */*.mk tests/*/*.mk)
 
@@ -21,3 +21,12 @@ simulate: ## 100,000 seeded schedules of crashes, duplicates, lost replies and s
 
 quick: ## The inner loop: unit, property and black-box tests
 	cargo test --workspace --locked
+
+DIST = tares-$(shell cargo pkgid -p tares | sed 's/.*[\#@]//')-$(shell rustc --print host-tuple)
+
+dist: ## Build a release archive for this machine in dist/
+	cargo build --release --locked -p tares
+	rm -rf dist/$(DIST) && mkdir -p dist/$(DIST)
+	cp -R $(or $(CARGO_TARGET_DIR),target)/release/tares README.md CHANGELOG.md LICENSE docs dist/$(DIST)
+	tar -czf dist/$(DIST).tar.gz -C dist $(DIST)
+	rm -r dist/$(DIST)

@@ -116,6 +116,9 @@ async fn a_key_held_to_one_project_neither_sees_nor_changes_another_by_any_route
     shop.set("projects", json!({"name": "Other"})).await;
     shop.set("skills", json!({"name": "runbook", "project": shop.project, "body": "pool exhausted"})).await;
     shop.post("/api/integrations/github", json!({"name": "bot", "token": "t0ken"})).await.ok();
+    // Providers are shared, so one that is named for the service would give that name away.
+    shop.delete(&format!("/api/providers/{}", text(&shop.provider("anthropic")["name"]))).await.ok();
+    shop.set("providers", with(shop.provider("anthropic"), json!({"name": "model"}))).await;
     let key_name = text(&shop.key("read", None).await.get("/api/me").await.ok()["name"]).to_owned();
     shop.log("pool exhausted").await;
     shop.play([shop.call("restart")]);
@@ -131,7 +134,7 @@ async fn a_key_held_to_one_project_neither_sees_nor_changes_another_by_any_route
         ("keys", _) => key_name.clone(),
         ("skills", _) => "runbook".to_owned(),
         ("mcp-servers", _) => "ops".to_owned(),
-        ("providers", _) => "stub".to_owned(),
+        ("providers", _) => "model".to_owned(),
         ("github", _) => "bot".to_owned(),
         _ => panic!("give this test a real name for {before}/{parameter}"),
     };

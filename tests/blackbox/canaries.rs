@@ -50,7 +50,7 @@ async fn no_secret_reaches_a_response_an_export_the_log_the_table_or_a_model() {
             {"name": "oauth", "url": github.url(), "oauth": oauth},
         ],
         "providers": [
-            with(shop.provider("anthropic"), json!({"api_key": secret("model")})),
+            with(shop.provider("anthropic"), json!({"name": "stub", "api_key": secret("model")})),
             {"name": "failing", "kind": "openai", "base_url": failing.url(), "api_key": secret("failing")},
         ],
         "agents": [

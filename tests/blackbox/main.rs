@@ -30,6 +30,7 @@ mod slack;
 mod source_peers;
 mod sources;
 mod starters;
+mod stored;
 mod switches;
 mod user;
 mod waking;

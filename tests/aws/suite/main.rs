@@ -5,4 +5,5 @@ mod aws_events;
 mod emulator;
 mod ports;
 mod proxy;
+mod stored;
 mod workers;

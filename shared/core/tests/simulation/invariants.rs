@@ -93,7 +93,7 @@ fn check_calls(runs: &[Run], received: &[Received]) -> Result<(), String> {
         for (earlier, later) in same.into_iter().tuple_windows() {
             require!(
                 earlier.status != CallStatus::Unknown || is_approved(later),
-                "repeated unapproved after unknown: {later:?}"
+                "repeated unapproved after unknown: {earlier:?}, then {later:?}"
             );
         }
     }

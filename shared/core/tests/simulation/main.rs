@@ -28,9 +28,10 @@ async fn a_fault_at_any_one_boundary_breaks_nothing() {
 
 #[tokio::test]
 async fn random_faults_break_nothing() {
-    let schedules = std::env::var("SCHEDULES").map_or(25, |count| count.parse().unwrap());
+    let number = |name: &str, default: u64| std::env::var(name).map_or(default, |number| number.parse().unwrap());
+    let (first, schedules) = (number("FIRST_SEED", 1), number("SCHEDULES", 25));
     let mut total = Tally::default();
-    for seed in 1..=schedules {
+    for seed in first..first + schedules {
         total += simulate(seed, Plan::Random, None).await.unwrap_or_else(|broken| panic!("seed {seed}: {broken}"));
     }
     println!("{schedules} schedules: {total:#?}");
