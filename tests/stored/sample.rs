@@ -27,7 +27,11 @@ pub fn clock() -> Clock {
 }
 
 fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().map(|folder| folder.join("tests/stored")).find(|folder| folder.exists()).unwrap()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .map(|folder| folder.join("tests/stored"))
+        .find(|folder| folder.exists())
+        .unwrap()
 }
 
 /// Where this version's sample for `home` belongs.
@@ -40,7 +44,15 @@ pub fn copies(home: &str) -> Vec<tempfile::TempDir> {
     let samples = std::fs::read_dir(root()).unwrap().map(|version| version.unwrap().path().join(home));
     let copy = |sample: PathBuf| {
         let copy = tempfile::tempdir().unwrap();
-        assert!(std::process::Command::new("cp").arg("-R").arg(sample.join(".")).arg(copy.path()).status().unwrap().success());
+        assert!(
+            std::process::Command::new("cp")
+                .arg("-R")
+                .arg(sample.join("."))
+                .arg(copy.path())
+                .status()
+                .unwrap()
+                .success()
+        );
         copy
     };
     samples.filter(|sample| sample.is_dir()).map(copy).collect()
@@ -70,7 +82,8 @@ pub async fn write(ports: Ports, clock: &Clock, folder: &Path) {
     };
     let cart = || json!({"service": "cart"});
     let ops = Mcp::start().await;
-    let model = Model::playing([Reply::call("skill", json!({"name": "runbook"})), Reply::call("ops__restart", cart())]).await;
+    let model =
+        Model::playing([Reply::call("skill", json!({"name": "runbook"})), Reply::call("ops__restart", cart())]).await;
     let agent = |name: &str, mode: &str| {
         let rules = [json!({"tool": "ops__restart", "mode": mode})];
         json!({"name": name, "trigger": "firing", "enabled": true, "mcp_servers": ["ops"], "tool_rules": rules, "budget_usd": 5})
@@ -84,13 +97,19 @@ pub async fn write(ports: Ports, clock: &Clock, folder: &Path) {
         "agents": [agent("fixer", "allow"), agent("careful", "ask")],
     });
     tares.import(&admin(), &catalog.to_string(), ImportMode::Merge, false).await.unwrap();
-    let key = tares.create_key(&admin(), NewKey { name: "on-call".to_owned(), role: Role::Operator, project: None }).await;
+    let key =
+        tares.create_key(&admin(), NewKey { name: "on-call".to_owned(), role: Role::Operator, project: None }).await;
     std::fs::write(folder.join("sample-key.txt"), key.unwrap().key.unwrap()).unwrap();
 
     let line = |n: u64| json!({"service": "cart", "level": "info", "message": format!("served order {}", n.wrapping_mul(0x9e37_79b9_7f4a_7c15))});
     deliver("logs", (0..LINES).map(line).collect()).await;
-    deliver("logs", json!({"service": "cart", "level": "error", "message": "pool exhausted", "extra": {"kept": true}})).await;
-    deliver("alerts", json!({"alerts": [{"status": "firing", "labels": {"alertname": "CartDown", "service": "cart"}}]})).await;
+    deliver("logs", json!({"service": "cart", "level": "error", "message": "pool exhausted", "extra": {"kept": true}}))
+        .await;
+    deliver(
+        "alerts",
+        json!({"alerts": [{"status": "firing", "labels": {"alertname": "CartDown", "service": "cart"}}]}),
+    )
+    .await;
     for _ in 0..4 {
         work().await;
         clock.advance(Duration::from_secs(180));
@@ -115,9 +134,13 @@ pub async fn check(ports: Ports, clock: &Clock, folder: &Path) {
     for part in ["served order", "pool exhausted", "CartDown", "ops__restart", "not yet compacted"] {
         assert!(timeline.contains(part), "`{part}` is missing from:\n{timeline}");
     }
-    assert_eq!(json!(tares.latest_events(&on_call, "logs", Some(2)).await.unwrap())[1]["payload"]["extra"], json!({"kept": true}));
+    assert_eq!(
+        json!(tares.latest_events(&on_call, "logs", Some(2)).await.unwrap())[1]["payload"]["extra"],
+        json!({"kept": true})
+    );
 
-    let listed = tares.runs(&on_call, &RunFilter { agent: Some("fixer".to_owned()), ..RunFilter::default() }).await.unwrap();
+    let listed =
+        tares.runs(&on_call, &RunFilter { agent: Some("fixer".to_owned()), ..RunFilter::default() }).await.unwrap();
     let run = tares.run(&on_call, &listed.runs[0].id).await.unwrap();
     assert_eq!((run.brief.status, run.brief.verification), (Status::Ok, Some(Verification::StillFiring)));
     assert_eq!((run.calls[0].status, &run.skills[..]), (CallStatus::Ok, &["runbook".to_owned()][..]));

@@ -19,6 +19,8 @@ use crate::servers::CONNECT_TIME;
 
 const ADVICE: &str = "It may or may not have taken effect, and Tares will not send it again. Check with `read` or a \
                       read-only tool before you act further.";
+/// How long the gate's leave is good for. A process can freeze, as a laptop does when it sleeps.
+const PASS_TIME: Duration = Duration::from_secs(30);
 /// How often, and how far apart, the result of a sent call is offered to a store that is failing.
 const RECORD_ATTEMPTS: u32 = 5;
 const RECORD_BACKOFF: Duration = Duration::from_millis(100);
@@ -85,10 +87,14 @@ impl Driver<'_> {
     }
 
     async fn send(&mut self, index: usize, catalog: &Snapshot, pass: Pass, within: Duration) -> Stepped {
-        let mut writes = pass.claims(self.tares.now(), within);
+        let passed_at = self.tares.now();
+        let mut writes = pass.claims(passed_at, within);
         writes.push(Write::check(self.journal.head.cancellation_key(), Condition::Absent));
         self.record(Step::Intent { call: index, read_only: pass.read_only }, Transaction::of(writes)).await?;
         let outcome = match self.sessions.get_mut(&pass.server.name) {
+            _ if self.tares.now() > passed_at + PASS_TIME => {
+                Outcome::Error("Not sent: Tares was held up, and its checks were too old to act on.".to_owned())
+            }
             Some((session, _)) => session.call(&pass.tool, pass.arguments, within).await,
             None => Outcome::Error("Not sent: the connection was closed.".to_owned()),
         };

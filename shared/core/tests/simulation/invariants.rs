@@ -1,5 +1,7 @@
 //! What must hold however the schedule went, judged through the same API that users have.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use tares_core::audit::CallFilter;
 use tares_core::evidence::StatsArgs;
@@ -57,7 +59,7 @@ pub async fn check(world: &World, services: &[&str]) -> Result<(), String> {
     for call in &received {
         is_on_record(world, call).await?;
     }
-    check_calls(&runs, &received)?;
+    check_calls(&runs, &received, &world.shared().intents)?;
     check_records(world, &runs, services.len()).await?;
 
     let calls = || runs.iter().flat_map(|run| &run.calls);
@@ -68,7 +70,7 @@ pub async fn check(world: &World, services: &[&str]) -> Result<(), String> {
     Ok(())
 }
 
-fn check_calls(runs: &[Run], received: &[Received]) -> Result<(), String> {
+fn check_calls(runs: &[Run], received: &[Received], intents: &[String]) -> Result<(), String> {
     let times = |tool: &str| received.iter().filter(|call| call.tool == tool).count();
     require!(times("ops__delete") == 0, "a denied tool was called");
     require!(times("ops__ticket") <= 1, "a limit of one call let {} through", times("ops__ticket"));
@@ -87,8 +89,10 @@ fn check_calls(runs: &[Run], received: &[Received]) -> Result<(), String> {
             );
         }
     }
-    let sent =
-        runs.iter().flat_map(|run| &run.calls).filter(|call| call.sent_at.is_some()).sorted_by_key(|call| call.sent_at);
+    // A stalled worker's call can be committed long after the time that it carries.
+    let mut sent_by: HashMap<_, _> =
+        runs.iter().map(|run| (&run.brief.id, run.calls.iter().filter(|call| call.sent_at.is_some()))).collect();
+    let sent = intents.iter().map(|run| sent_by.get_mut(run).unwrap().next().unwrap());
     for same in sent.into_group_map_by(|call| (call.tool.clone(), call.arguments.to_string())).into_values() {
         for (earlier, later) in same.into_iter().tuple_windows() {
             require!(

@@ -8,7 +8,8 @@ use tares_store::{Change, Condition, Key, Queue, Range, Result, Row, StoreError,
 use crate::world::{Actor, Sabotage};
 
 fn is_intent(write: &Write) -> bool {
-    let says_intent = |value: &[u8]| String::from_utf8_lossy(value).contains(r#""step":{"intent""#);
+    let says_intent =
+        |value: &[u8]| String::from_utf8_lossy(&value[..value.len().min(100)]).contains(r#""step":{"intent""#);
     matches!(&write.change, Change::Put { value, .. } if says_intent(value))
 }
 
@@ -34,7 +35,9 @@ impl Table for Actor {
         if self.boundary().await {
             return Err(StoreError::unavailable("the request was lost"));
         }
+        let intent = writes.iter().find(|write| is_intent(write)).map(|write| write.key.partition.replace("run/", ""));
         let committed = self.world.store.table.commit(writes).await;
+        self.world.shared().intents.extend(intent.filter(|_| committed.is_ok()));
         if self.boundary().await { Err(StoreError::unavailable("the reply was lost")) } else { committed }
     }
 }

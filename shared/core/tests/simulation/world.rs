@@ -77,6 +77,8 @@ pub struct Shared {
     pub fault_rate: f64,
     pub messages: Vec<(Timestamp, String)>,
     pub received: Vec<Received>,
+    /// The run of each intent, in the order that they were committed.
+    pub intents: Vec<String>,
     pub broken: Option<String>,
     pub tally: Tally,
     /// Set when a worker has come to a boundary, with what the scheduler is to do to it.
@@ -104,8 +106,8 @@ impl World {
         let clock = Clock::manual("2030-01-01T01:00:00Z".parse().unwrap());
         let mut random = fastrand::Rng::with_seed(seed);
         let fault_rate = [0.01, 0.04, 0.12][random.usize(..3)];
-        let (messages, received, broken, tally, parked) = Default::default();
-        let shared = Shared { random, plan, fault_rate, messages, received, broken, tally, parked };
+        let (messages, received, intents, broken, tally, parked) = Default::default();
+        let shared = Shared { random, plan, fault_rate, messages, received, intents, broken, tally, parked };
         Self {
             store: tares_store::memory::ports(clock.clone()).ports,
             clock,
