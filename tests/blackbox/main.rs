@@ -12,6 +12,7 @@ mod catalog;
 mod cli;
 mod conclusions;
 mod demo;
+mod docs;
 mod ingest;
 mod install;
 mod keys;
