@@ -35,7 +35,7 @@ async fn every_catalog_example_imports_in_local_mode() {
             blocks.filter(|yaml| yaml.lines().any(|line| sections.iter().any(|section| line.starts_with(section))))
         {
             // A dry run, so that no example's source is ever polled.
-            let answer = tares.post("/api/catalog/import", serde_json::json!({"yaml": yaml, "dry_run": true})).await;
+            let answer = tares.post("/api/catalog/import", serde_json::json!({"yaml": yaml.replace('…', "AAAA"), "dry_run": true})).await;
             assert_eq!(answer.status, 200, "{}: {}\n{yaml}", path.display(), answer.text);
             checked += 1;
         }

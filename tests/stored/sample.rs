@@ -77,6 +77,7 @@ pub async fn write(ports: Ports, clock: &Clock, folder: &Path) {
         }
     };
     let deliver = async |source: &str, body: Value| {
+        clock.advance(Duration::from_secs(1));
         let request = Request { body: body.to_string().into(), ..Request::default() };
         tares.ingest(Some(&admin()), Some(source), request).await.unwrap();
     };

@@ -6,16 +6,14 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::HeaderMap;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use tares_base::outbound;
 use tares_sources::{Connector, DecodeError, Decoder, DeliveryId, Inbound, Reply, Signal};
-use tares_store::{Condition, Key, Record};
 use tares_timeline::Event;
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::catalog::{Snapshot, Source};
-use crate::digest::digest;
 use crate::jobs::{Job, Transaction};
+use crate::redelivery::Once;
 use crate::{Caller, Error, Home, Result, Role, Tares, triggers};
 
 /// The write-only config field of a source whose sender signs.
@@ -44,11 +42,6 @@ pub struct Receipt {
     /// What the sender's protocol demands, if anything.
     pub reply: Option<Reply>,
 }
-
-#[derive(Serialize, Deserialize)]
-struct Seen;
-
-impl Record for Seen {}
 
 impl Request {
     fn header(&self, name: &str) -> Option<&str> {
@@ -107,17 +100,14 @@ impl Tares {
             reply: delivery.reply,
         };
         if !delivery.events.is_empty() {
-            let keyed = |id: &str| DeliveryId { id: id.to_owned(), remember: IDEMPOTENCY_MEMORY };
-            let seen =
-                request.header("idempotency-key").map(keyed).or(delivery.id).map(|DeliveryId { id, remember }| {
-                    let key = Key::new(format!("seen/{}", digest(&[&source.name, &id])), "seen");
-                    Seen.put(key).when(Condition::Absent).expiring(received + remember)
-                });
+            let keyed = |id: &str| DeliveryId { id: id.to_owned(), remember: IDEMPOTENCY_MEMORY, by_content: false };
+            let id = request.header("idempotency-key").map(keyed).or(delivery.id);
+            let once = id.map(|id| Once::new(&source.name, id, &delivery.events));
             let bypass =
                 request.header("x-tares-bypass-cooldown").is_some_and(|on| !matches!(on, "0" | "false" | "no"));
-            let mut transaction = Transaction::of(seen.into_iter().collect());
+            let mut transaction = Transaction::default();
             self.stage(&mut transaction, &catalog, &source.name, delivery.events, received, bypass).await?;
-            if !self.try_commit(transaction).await? {
+            if !self.commit_once(transaction, once).await? {
                 (receipt.ingested, receipt.duplicate) = (0, true);
             }
         }

@@ -106,7 +106,7 @@ pub(crate) enum After {
 }
 
 /// Writes, and the jobs that they cause.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Transaction {
     pub writes: Vec<Write>,
     jobs: Vec<(Job, Timestamp)>,

@@ -20,6 +20,7 @@ mod page;
 mod poll;
 pub mod providers;
 mod redact;
+mod redelivery;
 pub mod runs;
 pub mod servers;
 pub mod source_health;

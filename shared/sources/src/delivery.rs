@@ -54,6 +54,8 @@ pub struct Delivery {
 pub struct DeliveryId {
     pub id: String,
     pub remember: Duration,
+    /// It only stands for the body, which a sender may also repeat in earnest.
+    pub by_content: bool,
 }
 
 impl DeliveryId {
@@ -64,11 +66,11 @@ impl DeliveryId {
 
     /// For senders that give no id: a retry is stored once, but the same words in a later reminder count.
     pub(crate) fn of_body(inbound: &Inbound) -> Self {
-        Self::hashed(inbound.body, Duration::from_mins(5))
+        Self { by_content: true, ..Self::hashed(inbound.body, Duration::from_mins(5)) }
     }
 
     fn hashed(bytes: &[u8], remember: Duration) -> Self {
-        Self { id: hex::encode(&Sha256::digest(bytes)[..16]), remember }
+        Self { id: hex::encode(&Sha256::digest(bytes)[..16]), remember, by_content: false }
     }
 }
 

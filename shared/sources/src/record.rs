@@ -103,7 +103,7 @@ pub(crate) fn from_object(batch: &mut Batch, record: &Json, time: Timestamp) -> 
         (event.kind, event.value) = (Kind::Metric, value);
     } else if fields.all_of(Role::Type).any(|kind| vocabulary::is_change(&kind)) {
         event.kind = Kind::Change;
-    } else if fields.all_of(Role::Type).any(|kind| kind == "alert") || mapping.event_type.as_deref() == Some("alert") {
+    } else if fields.all_of(Role::Type).any(|kind| kind == "alert") || mapping.event_type.as_deref() == Some("alert") || has_alert_status(&event, record) {
         as_alert(&mut event, batch.received);
     }
     event
@@ -115,10 +115,21 @@ fn typed(batch: &Batch, named: Option<&str>, text: String) -> Event {
     batch.event(if is_change { Kind::Change } else { Kind::Log }, event_type, text)
 }
 
+fn alert_state(event: &Event) -> Option<&'static str> {
+    let status = event.labels.get("status")?;
+    ["firing", "resolved"].into_iter().find(|state| status.eq_ignore_ascii_case(state))
+}
+
+/// Only alerts fire, but tickets are resolved too.
+fn has_alert_status(event: &Event, record: &Json) -> bool {
+    alert_state(event).is_some_and(|state| state == "firing" || ["alertname", "alert"].iter().any(|name| record.get(name).is_some()))
+}
+
 /// A record that calls itself an alert is one, unless its `status` means something else.
 fn as_alert(event: &mut Event, received: Timestamp) {
     event.labels.add("status", Some("firing"));
-    if matches!(event.labels.get("status"), Some("firing" | "resolved")) {
+    if let Some(state) = alert_state(event) {
+        event.labels.set("status", state);
         (event.kind, event.sender_time, event.time) = (Kind::Alert, Some(event.time), received);
     }
 }

@@ -51,7 +51,7 @@ macro_rules! resource {
                 Ok(Json(tares.get(&caller, &address).await?))
             }
 
-            /// Replaces its fields. A blank secret keeps the stored one.
+            /// Replaces it, or with no `name` changes only the given fields. A blank secret keeps the stored one.
             #[utoipa::path(put, path = $one, tag = $tag, operation_id = concat!("update_", stringify!($module)),
                 security(("key" = ["admin"])), params(("name" = String, Path), InProject, ("If-Match" = Option<String>, Header)),
                 request_body = Item, responses((status = 200, body = Shown<Item>)))]

@@ -24,7 +24,7 @@ pub struct Shown<T> {
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Meta {
-    /// Send it back, here or as `If-Match`, and the update is refused if somebody else has changed the item since.
+    /// Send it back as `If-Match`, and the update is refused if somebody else has changed the item since.
     pub etag: String,
     /// The write-only fields that have a value.
     pub secrets: Vec<String>,
@@ -78,15 +78,14 @@ fn check_etag(seen: Option<&str>, current: &Meta) -> Result<()> {
     Ok(())
 }
 
-/// Splits a body that came from a GET into its fields and the etag in its `meta`.
-fn split_meta(body: Value) -> (Value, Option<String>) {
-    let mut fields = without_nulls(body);
-    let meta = fields.as_object_mut().and_then(|fields| fields.shift_remove("meta"));
-    (fields, meta.and_then(|meta| Some(meta.get("etag")?.as_str()?.to_owned())))
+/// The fields of a body, which may have come from a GET.
+fn without_meta(mut body: Value) -> Value {
+    body.as_object_mut().map(|fields| fields.shift_remove("meta"));
+    body
 }
 
 pub(crate) fn parse_item<T: Item>(body: Value) -> Result<T> {
-    Ok(strict::parse(&split_meta(body).0)?)
+    Ok(strict::parse(&without_nulls(without_meta(body)))?)
 }
 
 /// Names a fault in the item being edited by its field alone.
@@ -139,14 +138,16 @@ impl Tares {
         shown_after(self.edit(caller, put).await.map_err(relative_to(&place_of(&item)))?, &item.id())
     }
 
-    /// Replaces an item's fields. Its name cannot change.
-    pub async fn update<T: Item>(&self, caller: &Caller, address: Address, body: Value) -> Result<Shown<T>> {
-        let (mut fields, etag) = split_meta(body);
-        let address = Address { etag: address.etag.or(etag), ..address };
-        if let Some(fields) = fields.as_object_mut() {
-            fields.entry("name").or_insert_with(|| address.name.clone().into());
+    /// Replaces an item, whose name cannot change. A body with no `name` changes only the fields that it has.
+    pub async fn update<T: Item>(&self, caller: &Caller, mut address: Address, mut body: Value) -> Result<Shown<T>> {
+        if let Some(fields) = body.as_object_mut().filter(|fields| !fields.contains_key("name")) {
+            let Shown { item, meta } = self.get::<T>(caller, &address).await?;
+            address.etag = Some(meta.etag);
+            for (name, value) in serde_json::json!(item).as_object().into_iter().flatten() {
+                fields.entry(name).or_insert_with(|| value.clone());
+            }
         }
-        let item: T = strict::parse(&fields)?;
+        let item: T = parse_item(body)?;
         let replace = |current: &Snapshot, draft: &mut Document| {
             let old = locate::<T>(current, caller, &address)?;
             if item.name() != old.name() {
@@ -208,8 +209,7 @@ impl Tares {
     }
 
     pub async fn update_settings(&self, caller: &Caller, etag: Option<String>, body: Value) -> Result<Shown<Settings>> {
-        let (fields, etag_in_body) = split_meta(body);
-        let (settings, etag): (Settings, _) = (strict::parse(&fields)?, etag.or(etag_in_body));
+        let settings: Settings = strict::parse(&without_nulls(without_meta(body)))?;
         let replace = |current: &Snapshot, draft: &mut Document| {
             check_etag(etag.as_deref(), &shown_settings(current).meta)?;
             draft.catalog.settings = settings.clone();

@@ -11,7 +11,7 @@ use super::{Journal, Origin};
 use crate::catalog::{Agent, Catalog, Rule, Snapshot, Trigger};
 use crate::evidence::actions_of;
 use crate::jobs::{After, Job, Transaction};
-use crate::triggers::Alerts;
+use crate::triggers::{Alerts, mark_mended};
 use crate::{Result, Tares};
 
 /// When the last action that may have taken effect was over.
@@ -50,13 +50,14 @@ impl Tares {
             self.journal(run).await?.filter(|journal| journal.state.verification == Some(Verification::Pending));
         let Some(mut journal) = pending else { return Ok(After::Done) };
         let (catalog, head) = (self.catalog().await?, journal.head.clone());
-        let (verification, detail) =
-            self.judge_recovery(&catalog, &head.origin, acted_at(&journal).unwrap_or(head.origin.created)).await?;
+        let acted_at = acted_at(&journal).unwrap_or(head.origin.created);
+        let (verification, detail) = self.judge_recovery(&catalog, &head.origin, acted_at).await?;
         let result = if verification == Verification::Recovered { "recovered" } else { "still_firing" };
         let text = format!("Verification of what Tares agent {} did: {result}. {detail}", head.origin.agent);
         let labels = [("agent", head.origin.agent.as_str()), ("verification", result), ("run", run)];
         let event = head.origin.entity.event(Kind::Note, "verification", text, &labels);
-        let mut transaction = Transaction::default();
+        let mended = yardstick(&catalog, &head.origin).filter(|_| verification == Verification::Recovered);
+        let mut transaction = Transaction::of(mended.map(|trigger| mark_mended(trigger, &head.origin.entity, acted_at)).into_iter().collect());
         self.stage_own(&mut transaction, &catalog, &actions_of(head.origin.project()), event).await?;
         match self.append(&mut journal, head, Some(Step::Verified { verification, detail }), transaction).await {
             Ok(()) => Ok(After::Done),

@@ -10,7 +10,7 @@ use tares_timeline::{AggregateQuery, Event, Filter, Group, Kind, Op, Scope, Wind
 
 pub use explain::{Candidate, TriggerCheck};
 pub(crate) use fire::Cooldown;
-pub(crate) use recovery::Alerts;
+pub(crate) use recovery::{Alerts, mark_mended};
 pub(crate) use watch::next_check;
 
 use crate::Entity;

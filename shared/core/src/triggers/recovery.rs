@@ -1,11 +1,15 @@
 //! Whether what woke a run is still going on.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use tares_base::Period;
-use tares_timeline::{Kind, Scope, StoredEvent, Window};
+use tares_store::{Key, Range, Record, Write};
+use tares_timeline::{Scope, StoredEvent, Window};
 
+use super::threshold::Measure;
 use super::{RESOLVED, STATUS};
 use crate::catalog::{Rule, Snapshot, Trigger};
 use crate::runs::Origin;
@@ -15,7 +19,7 @@ const MAX_ALERTS: usize = 1_000;
 /// How far back a run that no trigger woke looks for the alerts that it is about. Alertmanager reminds every 4 hours.
 const LOOKBACK: Period = Period::hours(5);
 /// Labels that a sender may change when an alert resolves.
-const STATE_LABELS: [&str; 6] = [STATUS, "level", "severity", "priority", "state", "transition"];
+const STATE_LABELS: [&str; 5] = [STATUS, "level", "priority", "state", "transition"];
 
 /// How the alerts that a run is about stand now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,10 +29,26 @@ pub(crate) enum Alerts {
     Resolved,
 }
 
+/// When the action was taken after which an entity was seen to recover. Earlier events no longer count against it.
+#[derive(Serialize, Deserialize)]
+struct Mended(Timestamp);
+
+impl Record for Mended {}
+
+fn mended_partition(trigger: &Trigger) -> String {
+    format!("mended/{}", trigger.name)
+}
+
+/// The write that keeps the events before `acted_at` from firing `trigger` for `entity` again.
+pub(crate) fn mark_mended(trigger: &Trigger, entity: &Entity, acted_at: Timestamp) -> Write {
+    let until = acted_at + trigger.condition.rule().span().duration();
+    Mended(acted_at).put(Key::new(mended_partition(trigger), entity.key())).expiring(until)
+}
+
 fn is_same_alert(a: &StoredEvent, b: &StoredEvent) -> bool {
     // A plain webhook's labels may be anything, so there only the alert's name tells two apart.
     let identifies =
-        |name: &str| if a.event.kind == Kind::Alert { !STATE_LABELS.contains(&name) } else { name == "alertname" };
+        |name: &str| if a.event.event_type == "alert" { !STATE_LABELS.contains(&name) } else { name == "alertname" };
     let agrees = |(name, value)| !identifies(name) || b.event.labels.get(name).is_none_or(|other| other == value);
     a.source == b.source && a.event.labels.iter().all(agrees)
 }
@@ -64,13 +84,33 @@ impl Tares {
                 && trigger.is_none_or(|trigger| trigger.passes(&alert.source, &alert.event))
                 && !is_resolved(alert, origin.since)
         };
-        let standing: Vec<bool> =
-            firing.iter().filter(woke_it).map(|alert| !is_resolved(alert, Timestamp::MAX)).collect();
+        // The same alert on another pod of the entity is the same trouble.
+        let names: HashSet<_> = firing.iter().filter(woke_it).map(|alert| alert.event.labels.get("alertname")).collect();
+        let same = firing.iter().filter(|alert| names.contains(&alert.event.labels.get("alertname")));
+        let standing: Vec<bool> = same.map(|alert| !is_resolved(alert, Timestamp::MAX)).collect();
         Ok(match (standing.is_empty(), standing.contains(&true)) {
             (true, _) => Alerts::None,
             (false, true) => Alerts::Firing,
             (false, false) => Alerts::Resolved,
         })
+    }
+
+    /// `measures` without those that meet the threshold only through events from before a verified fix.
+    pub(super) async fn without_mended(&self, trigger: &Trigger, measures: Vec<Measure>) -> Result<Vec<Measure>> {
+        if measures.is_empty() {
+            return Ok(measures);
+        }
+        let mended = self.table().load_range::<Mended>(&Range::of(mended_partition(trigger))).await?;
+        let mut standing = Vec::new();
+        for measure in measures {
+            let since = mended.iter().find(|row| row.key.sort == measure.entity.key()).map(|row| row.value.0);
+            let is_met = match since {
+                Some(since) => self.still_meets(trigger, &measure.entity, since).await? != Some(false),
+                None => true,
+            };
+            standing.extend(is_met.then_some(measure));
+        }
+        Ok(standing)
     }
 
     /// Whether the events since `since` still meet `trigger` for `entity`. None for a schedule, which nothing meets.

@@ -87,6 +87,7 @@ impl Tares {
         let window = Window { from: at - threshold.window.duration(), until: at + MAX_SKEW };
         let mut measures = self.measure(trigger, threshold, window, Some(arrivals.end)).await?;
         measures.retain(|measure| measure.is_met && arrivals.contains(&measure.newest_arrival));
+        let measures = self.without_mended(trigger, measures).await?;
         let depths = self.finding_depths(trigger, window).await?;
         let firing = |measure: Measure| {
             let deepest = depths.iter().find(|(entity, _)| *entity == measure.entity).map_or(0, |(_, depth)| *depth);
