@@ -96,3 +96,22 @@ async fn the_daily_cap_holds_under_an_alert_storm() {
     assert_eq!(runs.iter().filter(|run| run["status"] == "capped").count(), 4);
     assert_eq!(shop.model.asked().len(), 2);
 }
+
+#[tokio::test]
+async fn an_alert_that_fires_again_in_the_same_words_is_no_retry() {
+    let shop = Shop::open().await;
+    shop.set_agent(json!({"enabled": false})).await;
+    shop.fire().await;
+    shop.resolve().await;
+    shop.fire().await;
+    shop.fire().await;
+    assert_eq!(shop.get(&format!("/api/sources/{}/events", shop.alerts)).await.ok().as_array().unwrap().len(), 3);
+}
+
+#[tokio::test]
+async fn a_webhook_record_that_is_firing_is_an_alert_however_old() {
+    let shop = Shop::open().await;
+    shop.set("triggers", shop.trigger_with(json!({"sources": [shop.logs]}))).await;
+    shop.ingest(&shop.logs, with(shop.line(120, "carts are failing"), json!({"status": "FIRING"}))).await;
+    assert_eq!(shop.first_run().await["entity"], shop.entity());
+}

@@ -79,3 +79,15 @@ async fn an_item_in_use_cannot_be_deleted() {
     shop.delete("/api/mcp-servers/ops").await.ok();
     assert_eq!(shop.get("/api/mcp-servers/ops").await.status, 404);
 }
+
+#[tokio::test]
+async fn a_put_with_no_name_changes_only_its_fields_and_a_stale_etag_is_a_conflict() {
+    let shop = Shop::open().await;
+    let path = format!("/api/agents/{}", shop.agent);
+    let before = shop.get(&path).await.ok();
+    let after = shop.put(&path, json!({"enabled": false})).await.ok();
+    assert_eq!(with(after, json!({"enabled": true, "meta": before["meta"]})), before);
+    let stale =
+        shop.request(reqwest::Method::PUT, &path).header("if-match", tares_testkit::text(&before["meta"]["etag"]));
+    assert_eq!(tares_testkit::Answer::to(stale.json(&before)).await.status, 409);
+}

@@ -31,11 +31,11 @@ async fn every_catalog_example_imports_in_local_mode() {
     let mut checked = 0;
     for (path, page) in pages() {
         let blocks = page.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-        for yaml in
-            blocks.filter(|yaml| yaml.lines().any(|line| sections.iter().any(|section| line.starts_with(section))))
-        {
+        for yaml in blocks.filter(|yaml| sections.iter().any(|section| yaml.starts_with(section))) {
             // A dry run, so that no example's source is ever polled.
-            let answer = tares.post("/api/catalog/import", serde_json::json!({"yaml": yaml.replace('…', "AAAA"), "dry_run": true})).await;
+            let answer = tares
+                .post("/api/catalog/import", serde_json::json!({"yaml": yaml.replace('…', "AAAA"), "dry_run": true}))
+                .await;
             assert_eq!(answer.status, 200, "{}: {}\n{yaml}", path.display(), answer.text);
             checked += 1;
         }

@@ -145,3 +145,39 @@ async fn a_proxy_from_the_environment_is_not_used_for_loopback() {
         assert_eq!((report["ok"] == true, proxy.received().is_empty()), (name == "near", name == "near"), "{report}");
     }
 }
+
+#[tokio::test]
+async fn an_alert_that_moves_to_another_pod_has_not_recovered() {
+    let (shop, latch) = (Shop::local().await, Latch::default());
+    let on = |pod: &str, status: &str| {
+        with(
+            shop.alert(&shop.service, status),
+            json!({"labels": {"alertname": "Crashing", "service": shop.service, "pod": pod}}),
+        )
+    };
+    shop.opt_in(json!({"verify_after": "0s"})).await;
+    shop.play([shop.call("restart"), done().held_by(&latch)]);
+    shop.notify("firing", &[on("p1", "firing")]).await;
+    shop.ops.wait_for_calls(1).await;
+    shop.notify("firing", &[on("p1", "resolved"), on("p2", "firing")]).await;
+    latch.open();
+    let run = shop.run_when(id(&shop.first_run().await), |run| run["verification"] != "pending").await;
+    assert_eq!(run["verification"], "still_firing");
+}
+
+#[tokio::test]
+async fn events_from_before_a_verified_fix_do_not_fire_again() {
+    let shop = Shop::local().await;
+    let trigger = json!({"sources": [shop.logs], "filters": [], "condition": {"predicate": "> 2"}, "cooldown": "0s"});
+    shop.set("triggers", shop.trigger_with(trigger)).await;
+    shop.opt_in(json!({"verify_after": "0s"})).await;
+    shop.play([shop.call("restart")]);
+    let errors = |count| json!(vec![shop.line(0, "pool exhausted"); count]);
+    shop.ingest(&shop.logs, errors(30)).await;
+    shop.run_when(id(&shop.first_run().await), |run| run["verification"] == "recovered").await;
+    shop.ingest(&shop.logs, errors(1)).await;
+    tokio::time::sleep(std::time::Duration::from_millis(300)).await;
+    assert_eq!(shop.runs(&shop.agent).await.len(), 1);
+    shop.ingest(&shop.logs, errors(2)).await;
+    shop.settled_runs(&shop.agent, 2).await;
+}

@@ -51,6 +51,11 @@ export function newPageOf(kind: Kind): string {
   return `${KINDS[kind].page}/-/new`;
 }
 
+/** Makes an update a conflict if the item has changed since `draft` was read. */
+export function ifMatch(draft: object): { "If-Match"?: string } {
+  return { "If-Match": (draft as { meta?: Api["Meta"] }).meta?.etag };
+}
+
 /** Every kind has the same routes, so the client is shown the agents' and the answer is given its own type. */
 export function resource<K extends Kind>(kind: K) {
   const all = KINDS[kind].route as "/api/agents";
@@ -61,7 +66,7 @@ export function resource<K extends Kind>(kind: K) {
     get: (address: Address) => answer<unknown>(api.GET(one, { params: at(address) })) as Promise<Shown<K>>,
     create: (body: Items[K]) => answer<unknown>(api.POST(all, { body: body as Api["Agent"] })) as Promise<Shown<K>>,
     update: (address: Address, body: Items[K]) =>
-      answer<unknown>(api.PUT(one, { params: at(address), body: body as Api["Agent"] })) as Promise<Shown<K>>,
+      answer<unknown>(api.PUT(one, { params: { ...at(address), header: ifMatch(body) }, body: body as Api["Agent"] })) as Promise<Shown<K>>,
     remove: (address: Address, etag: string) =>
       api.DELETE(one, { params: { ...at(address), header: { "If-Match": etag } } }),
     removeSecret: (name: string, field: string) =>

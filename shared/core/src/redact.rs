@@ -11,7 +11,7 @@ use serde_json::Value;
 const MARK: &str = "[REDACTED]";
 
 /// The end of a name whose value is a secret.
-const SECRET_NAME: &str = r"(?i-u:pass(?:word|wd|phrase)|[_.-]pass|\bpass|pwd|secret|token|credentials?|(?:api|access|private|secret|signing|encryption|account|license|master|auth)[_ -]?key)";
+const SECRET_NAME: &str = r"(?i-u:pass(?:word|wd|phrase)|[_.-]pass|\bpass|pwd|secret|token|cookie|credentials?|secret_key_base|(?-i:[A-Z]+_KEY)|(?:api|access|private|secret|signing|encryption|account|license|master|auth)[_ -]?key)";
 /// A value in quotes, which may themselves be escaped, or a bare one.
 const VALUE: &str = r#"(?:\\"(?P<escaped>[^"\n]*?)\\"|"(?P<double>(?:[^"\\\n]|\\.)*)"|'(?P<single>[^'\n]*)'|["']?(?P<bare>[^\s"'&,;{\[][^\s"'&]*))"#;
 
@@ -24,20 +24,34 @@ static BUILT_IN: LazyLock<Vec<Regex>> = LazyLock::new(|| {
             r"|eyJ[A-Za-z0-9_-]{6,}\.[A-Za-z0-9_-]{2,}\.[A-Za-z0-9_-]*)"
         ),
         r"hooks\.slack\.com/services/(?P<secret>[A-Za-z0-9/]+)",
-        r#"://[^\s/:@"']*:(?P<secret>[^\s/"']+)@"#,
+        // After a port, a slash begins the path.
+        r#"://[^\s/:@"']*:(?P<secret>[^\s/"']+|[0-9]*[^\s0-9/@"'?][^\s@"'?]*)@"#,
+        r#"[A-Za-z0-9_]:(?P<secret>[^\s:"']+)@(?:tcp|unix)\("#,
+        r#"curl [^\n]*?(?:-u|--user) ['"]?[^\s:]+:(?P<secret>[^\s"']+)"#,
+        r"mysql[a-z]*(?: [^\n]*?)?? -p(?P<secret>\S+)",
+        &format!(r"<[A-Za-z_]*{SECRET_NAME}>(?P<secret>[^<\n]+)</"),
         r#"(?i-u:\b(?:bearer|basic) +)(?P<word>[A-Za-z0-9._~+/=-]{6,})"#,
         r#"(?i-u:authorization)\\?["']?[ ]*[:=][ ]*\\?["']?(?:[A-Za-z]+ )?(?P<word>[^\s"'\\,]+)"#,
         r#"(?i-u:cookie)\\?["']?: *\\?["']?(?P<secret>[^\s="']+=[^\n"'\\]*)"#,
         r"[?&](?i-u:sig|signature|x-amz-signature|key)=(?P<secret>[A-Za-z0-9%_+/=-]{16,})",
         r"(?i-u:password|identified by) '(?P<secret>[^'\n]+)'",
         &format!(r"--[a-z-]*(?:password|token|secret|api-key) +{VALUE}"),
-        &format!(r#"(?P<name>[A-Za-z0-9_.-]{{0,40}}{SECRET_NAME})\\?["']?[ ]*(?P<sign>=>|[:=])[ ]?{VALUE}"#),
+        &format!(r#"(?P<name>[A-Za-z0-9_.-]{{0,40}}{SECRET_NAME})\\?["']?[ ]*(?P<sign>=>|[:=])[ \t]*{VALUE}"#),
         // An environment variable, as Kubernetes and ECS list them.
         &format!(r#"name"?: *"?[A-Za-z0-9_]{{0,40}}{SECRET_NAME}"?,?\s*"?value"?: *{VALUE}"#),
     ]
     .iter()
     .map(|pattern| Regex::new(pattern).expect("built-in patterns compile"))
     .collect()
+});
+
+/// How the reason begins in a line such as "cannot load credentials: NoCredentialProviders".
+static FAULT: LazyLock<Regex> = LazyLock::new(|| {
+    let words = "not|no|is|connection|context|permission|access|authentication|invalid|expired|missing|empty|unset|failed|error|denied|unauthorized|forbidden|timeout";
+    Regex::new(&format!(
+        "^(?i-u:{words})$|(Error|Exception|Denied|NotFound|Expired)$|^(No|Invalid|Expired|Missing)[A-Z]"
+    ))
+    .expect("it compiles")
 });
 
 pub(crate) struct Redactor {
@@ -113,7 +127,10 @@ fn is_harmless(found: &Captures, value: &str) -> bool {
         word.len() <= 14 && word.starts_with(char::is_alphabetic) && word.chars().skip(1).all(char::is_lowercase);
     let after_colon = found.name("bare").is_some() && found.name("sign").is_some_and(|sign| sign.as_str() == ":");
     let in_prose = found.name("word").is_some() || (after_colon && !name.contains("password") && !name.contains('_'));
+    let is_status = word.len() == 3 && word.starts_with(['4', '5']) && word.parse::<u16>().is_ok();
+    let is_fault = word.chars().all(|c| c.is_ascii_alphabetic() || c == '.') && FAULT.is_match(word);
     value.is_empty()
+        || (after_colon && (is_status || is_fault))
         || value.starts_with(MARK)
         || matches!(value, "true" | "false" | "null" | "None")
         || (in_prose && is_word)
@@ -152,6 +169,14 @@ mod tests {
             ("key § is disabled", &aws),
             ("jwt § expired", "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln"),
             ("loaded § ok", "-----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA PRIVATE KEY-----"),
+            ("password: \t § (aligned)", "swordfish"),
+            ("cookie=§", "sid=abc123"),
+            ("SECRET_KEY_BASE=§ STRIPE_KEY=§", "f00dfeed"),
+            ("<password>§</password>", "let me in"),
+            ("dial app:§@tcp(db:3306)/shop", "hunter2"),
+            ("curl -s -u ann:§ https://example.com", "hunter2"),
+            ("mysql -h db-prod -p§ shop", "hunter2"),
+            ("amqp://app:§@queue/", "a/b+c"),
             ("badge § seen", "ACME-123456"),
         ] {
             let redacted = redact(&line.replace('§', secret));
@@ -166,6 +191,10 @@ mod tests {
             "trace_id=4bf92f3577b34da6a3ce929d0e0e4736 commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
             "request 550e8400-e29b-41d4-a716-446655440000 image sha256:e3b0c44298fc1c149afbf4c8996fb924",
             "cannot refresh token: connection refused",
+            "failed to fetch secret: AccessDeniedException",
+            "could not load credentials: NoCredentialProviders: no valid providers",
+            "refreshing token: 401 Unauthorized",
+            "DB_PASSWORD: not set; access_token: connection refused",
             "password authentication failed for user \"app\"",
             "basic authentication is off; Bearer token missing",
             "max_tokens=4096 next_page_token=Cg0KC2E bypass=on key=checkout",

@@ -26,7 +26,8 @@ impl Once {
     /// latest about the same things.
     pub fn new(source: &str, id: DeliveryId, events: &[Event]) -> Self {
         let labels = events.iter().flat_map(|event| event.labels.iter()).filter(|(name, _)| *name != "status");
-        let about = if id.by_content { labels.flat_map(|(name, value)| [name, value]).collect_vec() } else { vec![&*id.id] };
+        let about =
+            if id.by_content { labels.flat_map(|(name, value)| [name, value]).collect_vec() } else { vec![&*id.id] };
         Self { key: Key::new(format!("seen/{source}/{}", digest(&about)), "seen"), id }
     }
 }

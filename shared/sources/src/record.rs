@@ -103,7 +103,10 @@ pub(crate) fn from_object(batch: &mut Batch, record: &Json, time: Timestamp) -> 
         (event.kind, event.value) = (Kind::Metric, value);
     } else if fields.all_of(Role::Type).any(|kind| vocabulary::is_change(&kind)) {
         event.kind = Kind::Change;
-    } else if fields.all_of(Role::Type).any(|kind| kind == "alert") || mapping.event_type.as_deref() == Some("alert") || has_alert_status(&event, record) {
+    } else if fields.all_of(Role::Type).any(|kind| kind == "alert")
+        || mapping.event_type.as_deref() == Some("alert")
+        || has_alert_status(&event, record)
+    {
         as_alert(&mut event, batch.received);
     }
     event
@@ -122,7 +125,8 @@ fn alert_state(event: &Event) -> Option<&'static str> {
 
 /// Only alerts fire, but tickets are resolved too.
 fn has_alert_status(event: &Event, record: &Json) -> bool {
-    alert_state(event).is_some_and(|state| state == "firing" || ["alertname", "alert"].iter().any(|name| record.get(name).is_some()))
+    alert_state(event)
+        .is_some_and(|state| state == "firing" || ["alertname", "alert"].iter().any(|name| record.get(name).is_some()))
 }
 
 /// A record that calls itself an alert is one, unless its `status` means something else.

@@ -1,3 +1,4 @@
+import { ifMatch } from "../../api/catalog";
 import { useQuery } from "@tanstack/react-query";
 import { answer, api } from "../../api/client";
 import type { Api } from "../../api/types";
@@ -20,7 +21,7 @@ export function GeneralPage() {
         {(settings) => (
           <Editor<Api["Settings"]>
             initial={settings}
-            save={(body) => answer(api.PUT("/api/settings", { body }))}
+            save={(body) => answer(api.PUT("/api/settings", { params: { header: ifMatch(body) }, body }))}
             reload={load}
           >
             {(form) => <Fields form={form} />}

@@ -57,7 +57,9 @@ impl Tares {
         let labels = [("agent", head.origin.agent.as_str()), ("verification", result), ("run", run)];
         let event = head.origin.entity.event(Kind::Note, "verification", text, &labels);
         let mended = yardstick(&catalog, &head.origin).filter(|_| verification == Verification::Recovered);
-        let mut transaction = Transaction::of(mended.map(|trigger| mark_mended(trigger, &head.origin.entity, acted_at)).into_iter().collect());
+        let mut transaction = Transaction::of(
+            mended.map(|trigger| mark_mended(trigger, &head.origin.entity, acted_at)).into_iter().collect(),
+        );
         self.stage_own(&mut transaction, &catalog, &actions_of(head.origin.project()), event).await?;
         match self.append(&mut journal, head, Some(Step::Verified { verification, detail }), transaction).await {
             Ok(()) => Ok(After::Done),

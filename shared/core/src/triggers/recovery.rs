@@ -85,7 +85,8 @@ impl Tares {
                 && !is_resolved(alert, origin.since)
         };
         // The same alert on another pod of the entity is the same trouble.
-        let names: HashSet<_> = firing.iter().filter(woke_it).map(|alert| alert.event.labels.get("alertname")).collect();
+        let names: HashSet<_> =
+            firing.iter().filter(woke_it).map(|alert| alert.event.labels.get("alertname")).collect();
         let same = firing.iter().filter(|alert| names.contains(&alert.event.labels.get("alertname")));
         let standing: Vec<bool> = same.map(|alert| !is_resolved(alert, Timestamp::MAX)).collect();
         Ok(match (standing.is_empty(), standing.contains(&true)) {

@@ -126,8 +126,9 @@ impl Item for Credential {
 
     /// So that rotating takes the new token alone.
     fn inherit(&mut self, old: &Self) {
-        self.api_url = self.api_url.take().or_else(|| old.api_url.clone());
-        self.origins = self.origins.take().or_else(|| old.origins.clone());
+        if self.api_url.is_none() && self.origins.is_none() {
+            (self.api_url, self.origins) = (old.api_url.clone(), old.origins.clone());
+        }
     }
 }
 

@@ -47,7 +47,8 @@ fn is_deploy(change: &Line) -> bool {
 
 fn has_failed(deploy: &Line) -> bool {
     let states = ["state", "status", "result", "conclusion"].iter().filter_map(|name| deploy.labels.get(*name));
-    DEPLOY_FAILED.is_said_by(deploy) || states.map(|state| state.to_lowercase()).any(|state| state.starts_with("fail") || state == "error")
+    DEPLOY_FAILED.is_said_by(deploy)
+        || states.map(|state| state.to_lowercase()).any(|state| state.starts_with("fail") || state == "error")
 }
 
 fn is_firing(line: &Line) -> bool {
@@ -89,9 +90,8 @@ impl<'a> Signs<'a> {
             sent().filter(is_same).any(|other| has_label(other, "status", "resolved") && other.last > alert.last)
         };
         let happenings = || sent().filter(|line| matches!(line.kind, Kind::Log | Kind::Metric) && !is_firing(line));
-        let is_bad = |line: &Line| {
-            line.error || [&LOOPING, &CRASH, &SLOW_QUERY].iter().any(|pattern| pattern.is_in(&line.text))
-        };
+        let is_bad =
+            |line: &Line| line.error || [&LOOPING, &CRASH, &SLOW_QUERY].iter().any(|pattern| pattern.is_in(&line.text));
         let rises = |line: &&Line| {
             line.trend == Trend::Shifted
                 || ((is_new(line) || line.trend == Trend::Surging) && is_bad(line) && line.kind == Kind::Log)
@@ -122,7 +122,8 @@ impl<'a> Signs<'a> {
 
     pub fn incident(&self, among: &[&Line]) -> Option<Incident> {
         let weight = |is_sign: &dyn Fn(&Line) -> bool| -> u64 {
-            let weigh = |line: &&Line| if is_firing(line) || line.trend == Trend::Shifted { ENOUGH } else { line.count };
+            let weigh =
+                |line: &&Line| if is_firing(line) || line.trend == Trend::Shifted { ENOUGH } else { line.count };
             among.iter().filter(|line| is_sign(line)).map(weigh).sum()
         };
         let needed = if self.alerts.is_empty() { ENOUGH } else { 1 };
@@ -137,7 +138,9 @@ impl<'a> Signs<'a> {
             Some(Incident::CrashLoop)
         } else if weight(&|line| CRASH.is_said_by(line)) >= 2 {
             Some(if deploy.is_some_and(is_soon) { Incident::FailedDeploy } else { Incident::CrashLoop })
-        } else if weight(&|line| SLOW_QUERY.is_said_by(line) || (is_measured(line) && QUERY_TIME.is_said_by(line))) >= needed {
+        } else if weight(&|line| SLOW_QUERY.is_said_by(line) || (is_measured(line) && QUERY_TIME.is_said_by(line)))
+            >= needed
+        {
             Some(Incident::SlowQueries)
         } else if deploy.is_some() && weight(&|line| line.error || is_firing(line)) >= needed {
             Some(Incident::FailedDeploy)
@@ -217,10 +220,17 @@ mod tests {
 
     #[test]
     fn nothing_is_rolled_back_on_a_word_or_a_stray_error() {
-        for text in ["deployed v2: improve error messages", "deploy succeeded: 3 updated, 0 failed", "deploy v2: fix failed logins"] {
+        for text in [
+            "deployed v2: improve error messages",
+            "deploy succeeded: 3 updated, 0 failed",
+            "deploy v2: fix failed logins",
+        ] {
             assert_eq!(incident(&[change(1, text)]), None, "{text}");
         }
-        assert_eq!(incident(&[change(1, "deploy v2"), Line { count: 1, ..error(2, "client closed connection") }]), None);
+        assert_eq!(
+            incident(&[change(1, "deploy v2"), Line { count: 1, ..error(2, "client closed connection") }]),
+            None
+        );
         for text in ["deploy v2 failed", "Deployment of cart: FAILED", "SERVICE_DEPLOYMENT_FAILED"] {
             assert_eq!(incident(&[change(1, text)]), Some(Incident::FailedDeploy), "{text}");
         }

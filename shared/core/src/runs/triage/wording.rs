@@ -13,7 +13,8 @@ macro_rules! wording {
     };
 }
 
-pub(super) static LOOPING: Wording = wording![r"crash[ _-]?loop", r"back-?off restarting", r"restart(ing)?[ _-]?(loop|too)"];
+pub(super) static LOOPING: Wording =
+    wording![r"crash[ _-]?loop", r"back-?off restarting", r"restart(ing)?[ _-]?(loop|too)"];
 pub(super) static CRASH: Wording = wording![
     r"oom[ _-]?kill|out ?of ?memory|segmentation fault|\bcrashed\b|liveness probe failed",
     r"exit(ed)?( with)?[ _]?(code|status)[:= ]+[1-9]|restart_?count[:= ]+([3-9]|[1-9][0-9])",
