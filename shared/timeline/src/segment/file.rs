@@ -64,8 +64,12 @@ fn file(batch: &RecordBatch, blob: Id, retention: Micros, weight: usize, level: 
 }
 
 fn encode(batch: &RecordBatch, level: i32) -> ParquetResult<(Vec<u8>, u64)> {
+    let zstd = Compression::ZSTD(ZstdLevel::try_new(level)?);
     let mut properties = WriterProperties::builder()
-        .set_compression(Compression::ZSTD(ZstdLevel::try_new(level)?))
+        // In one delivery the other columns are so small that setting zstd up for each costs more than it saves.
+        .set_compression(if level == QUICK_ZSTD { Compression::UNCOMPRESSED } else { zstd })
+        .set_column_compression(names::TEXT.into(), zstd)
+        .set_column_compression(names::PAYLOAD.into(), zstd)
         .set_statistics_enabled(EnabledStatistics::None)
         .set_column_statistics_enabled(names::TIME.into(), EnabledStatistics::Chunk)
         .set_dictionary_page_size_limit(4 * MAX_WEIGHT)

@@ -55,11 +55,6 @@ fn is_firing(line: &Line) -> bool {
     line.labels.get("status").map_or(line.kind == Kind::Alert, |status| status == "firing")
 }
 
-/// With no history to compare, a line counts as new.
-fn is_new(line: &Line) -> bool {
-    line.trend == Trend::New || (line.trend == Trend::Steady && line.before == 0)
-}
-
 fn has_label(line: &Line, name: &str, value: &str) -> bool {
     line.labels.get(name).is_some_and(|known| known == value)
 }
@@ -92,6 +87,10 @@ impl<'a> Signs<'a> {
         let happenings = || sent().filter(|line| matches!(line.kind, Kind::Log | Kind::Metric) && !is_firing(line));
         let is_bad =
             |line: &Line| line.error || [&LOOPING, &CRASH, &SLOW_QUERY].iter().any(|pattern| pattern.is_in(&line.text));
+        // In a source with no history to compare, every line counts as new.
+        let has_history = |source: &str| lines.iter().any(|line| line.source == source && line.before > 0);
+        let is_new =
+            |line: &Line| line.trend == Trend::New || (line.trend == Trend::Steady && !has_history(&line.source));
         let rises = |line: &&Line| {
             line.trend == Trend::Shifted
                 || ((is_new(line) || line.trend == Trend::Surging) && is_bad(line) && line.kind == Kind::Log)
@@ -116,7 +115,11 @@ impl<'a> Signs<'a> {
     }
 
     fn onset(&self) -> Option<Timestamp> {
-        let new = self.rising.iter().filter(|line| is_new(line)).max_by_key(|line| (line.error, line.count));
+        let new = self
+            .rising
+            .iter()
+            .filter(|line| matches!(line.trend, Trend::New | Trend::Steady))
+            .max_by_key(|line| (line.error, line.count));
         new.map(|line| line.first).or_else(|| self.alerts.iter().map(|line| line.first).min())
     }
 
