@@ -50,3 +50,18 @@ async fn all_of_them_make_one_catalog() {
     shop.import(tares_core::starters::catalog(), "replace").await.ok();
     assert_eq!(shop.get("/api/overview").await.ok()["enabled_agents"], 4);
 }
+
+#[tokio::test]
+async fn the_getting_started_page_leads_to_a_finding_that_blames_the_deploy() {
+    let folder = tempfile::tempdir().unwrap();
+    assert!(std::process::Command::new(BINARY).arg("init").current_dir(&folder).output().unwrap().status.success());
+    let catalog = folder.path().join("tares.yaml");
+    let tares = tares_testkit::Process::start(BINARY, &[("TARES_CATALOG", catalog.to_str().unwrap())]).await;
+    tares.post("/ingest/deploys", json!({"service": "cart", "message": "deployed v42"})).await.ok();
+    let failure =
+        json!({"service": "cart", "level": "error", "status": 500, "message": "POST /cart failed: no such column"});
+    tares.post("/ingest/logs", json!(vec![failure; 12])).await.ok();
+    let run = tares.settled_runs("server-errors", 1).await.swap_remove(0);
+    assert_eq!(run["verdict"], "failed_deploy", "{run}");
+    assert_holds(&run["summary"], &["deployed v42", "no such column"]);
+}

@@ -66,7 +66,9 @@ export function resource<K extends Kind>(kind: K) {
     get: (address: Address) => answer<unknown>(api.GET(one, { params: at(address) })) as Promise<Shown<K>>,
     create: (body: Items[K]) => answer<unknown>(api.POST(all, { body: body as Api["Agent"] })) as Promise<Shown<K>>,
     update: (address: Address, body: Items[K]) =>
-      answer<unknown>(api.PUT(one, { params: { ...at(address), header: ifMatch(body) }, body: body as Api["Agent"] })) as Promise<Shown<K>>,
+      answer<unknown>(
+        api.PUT(one, { params: { ...at(address), header: ifMatch(body) }, body: body as Api["Agent"] }),
+      ) as Promise<Shown<K>>,
     remove: (address: Address, etag: string) =>
       api.DELETE(one, { params: { ...at(address), header: { "If-Match": etag } } }),
     removeSecret: (name: string, field: string) =>

@@ -1,5 +1,5 @@
-import { ifMatch } from "../../api/catalog";
 import { useQuery } from "@tanstack/react-query";
+import { ifMatch } from "../../api/catalog";
 import { answer, api } from "../../api/client";
 import type { Api } from "../../api/types";
 import { Editor } from "../../catalog/Editor";

@@ -45,6 +45,7 @@ pub struct Reading {
 pub struct Line {
     pub id: String,
     pub source: String,
+    /// `change` also for a log line that tells of one.
     pub kind: Kind,
     pub first: Timestamp,
     pub last: Timestamp,

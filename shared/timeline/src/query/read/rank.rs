@@ -79,6 +79,10 @@ pub(super) fn rank(cohorts: Vec<Cohort>, survey: &Survey) -> Vec<Candidate> {
 }
 
 impl Candidate {
+    pub fn kind(&self) -> Kind {
+        if self.class == Class::Change { Kind::Change } else { self.cohort.shape.kind }
+    }
+
     fn new(cohort: Cohort, survey: &Survey, end: i64) -> Option<Self> {
         let (slots, shape, count) = (&survey.sources[cohort.source], &cohort.shape, cohort.now());
         let flows = matches!(shape.kind, Kind::Log | Kind::Metric);

@@ -170,7 +170,7 @@ impl Draft<'_> {
             Line {
                 id,
                 source,
-                kind: shape.kind,
+                kind: self.candidate.kind(),
                 first,
                 last,
                 count,
