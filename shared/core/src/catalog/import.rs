@@ -5,6 +5,7 @@ use serde_json::Value;
 use tares_base::strict;
 use utoipa::ToSchema;
 
+use super::resources::visible;
 use super::secrets::displayed;
 use super::snapshot::Document;
 use super::validate::check_lists;
@@ -67,7 +68,7 @@ impl Tares {
         let snapshot = self.catalog().await?;
         let mut catalog = Catalog { settings: snapshot.settings.clone(), ..Catalog::default() };
         for_each_kind!(T => {
-            let visible = T::all(&snapshot).iter().filter(|item| item.projects().is_empty() || caller.sees(item.projects()));
+            let visible = visible::<T>(&snapshot, caller).into_iter();
             *T::all_mut(&mut catalog) = visible.map(|item| displayed(item, &snapshot.document.seals)).collect();
         });
         serde_saphyr::to_string(&catalog).map_err(|error| Error::invalid("", error.to_string()))

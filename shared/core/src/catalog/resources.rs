@@ -52,7 +52,7 @@ fn show<T: Item>(snapshot: &Snapshot, item: &T) -> Shown<T> {
     Shown { item: displayed(item, &snapshot.document.seals), meta: meta(snapshot, &place_of(item), item) }
 }
 
-fn visible<'a, T: Item>(snapshot: &'a Snapshot, caller: &Caller) -> Vec<&'a T> {
+pub(super) fn visible<'a, T: Item>(snapshot: &'a Snapshot, caller: &Caller) -> Vec<&'a T> {
     T::all(snapshot).iter().filter(|item| item.projects().is_empty() || caller.sees(item.projects())).collect()
 }
 

@@ -48,7 +48,7 @@ impl Tares {
     /// The timeline is not filtered as the trigger is: the deploy behind the errors is no error itself.
     pub(super) async fn brief(&self, viewer: &Viewer, origin: &Origin, agent: &Agent) -> Result<Briefing> {
         let catalog = &viewer.catalog;
-        let woken_by = origin.woken_by.as_ref().and_then(|name| catalog.find::<Trigger>(name));
+        let woken_by = origin.trigger(catalog);
         let context = self.context(catalog, origin, agent);
         let watched = woken_by.map(Trigger::streams).unwrap_or_default();
         let watched = watched.into_iter().filter(|stream| viewer.streams(Some(std::slice::from_ref(stream))).is_ok());
@@ -83,8 +83,7 @@ impl Tares {
 
     /// How far back to look so that what woke the run is in view, however long it has queued.
     fn context(&self, catalog: &Catalog, origin: &Origin, agent: &Agent) -> Period {
-        let trigger =
-            origin.woken_by.as_ref().and_then(|name| catalog.find(name)).or_else(|| catalog.trigger_of(agent));
+        let trigger = origin.trigger(catalog).or_else(|| catalog.trigger_of(agent));
         let wanted = trigger.map_or(Emit::default().context_window, |trigger: &Trigger| {
             trigger.emit.context_window.max(trigger.condition.rule().span())
         });

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Entity;
-use crate::catalog::{Agent, Catalog, Snapshot};
+use crate::catalog::{Agent, Catalog, Snapshot, Trigger};
 use crate::evidence::{QUERY_TIME, Viewer};
 
 /// What started a run.
@@ -86,6 +86,11 @@ impl Origin {
     pub fn agent(&self, catalog: &Catalog) -> Option<Agent> {
         let configured = catalog.find::<Agent>(&self.agent).cloned();
         configured.or_else(|| self.is_question().then(|| Agent::unconfigured(&self.agent, self.project())))
+    }
+
+    /// The trigger that woke it, as configured today.
+    pub fn trigger<'a>(&self, catalog: &'a Catalog) -> Option<&'a Trigger> {
+        catalog.find(self.woken_by.as_ref()?)
     }
 
     pub fn viewer(&self, catalog: Arc<Snapshot>) -> Viewer {

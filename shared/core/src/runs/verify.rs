@@ -21,8 +21,7 @@ fn acted_at(journal: &Journal) -> Option<Timestamp> {
 
 /// What to judge recovery by where there is no alert: the trigger that woke the run, or else its agent's.
 fn yardstick<'a>(catalog: &'a Catalog, origin: &Origin) -> Option<&'a Trigger> {
-    let woken_by = origin.woken_by.as_ref().and_then(|name| catalog.find(name));
-    let trigger = woken_by.or_else(|| catalog.trigger_of(catalog.find(&origin.agent)?));
+    let trigger = origin.trigger(catalog).or_else(|| catalog.trigger_of(catalog.find(&origin.agent)?));
     trigger.filter(|trigger| !matches!(trigger.condition.rule(), Rule::Every(_)))
 }
 

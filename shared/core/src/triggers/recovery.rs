@@ -55,7 +55,7 @@ fn is_same_alert(a: &StoredEvent, b: &StoredEvent) -> bool {
 
 impl Tares {
     pub(crate) async fn alerts_of(&self, catalog: &Arc<Snapshot>, origin: &Origin) -> Result<Alerts> {
-        let trigger = origin.woken_by.as_ref().and_then(|name| catalog.find::<Trigger>(name));
+        let trigger = origin.trigger(catalog);
         let (sources, lookback) = match trigger {
             Some(trigger) => (trigger.streams(), trigger.condition.rule().span()),
             None => (origin.viewer(catalog.clone()).streams(None)?, LOOKBACK),
