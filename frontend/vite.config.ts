@@ -6,7 +6,7 @@ export default defineConfig({
   // The content security policy allows no inlined font, and older targets would rewrite `light-dark()`.
   build: {
     assetsInlineLimit: 0,
-    cssTarget: ["chrome123", "firefox120", "safari17.5"],
+    cssTarget: ["chrome123", "firefox135", "safari18.4"],
     // React's "use client" means nothing in a static app.
     rolldownOptions: { checks: { moduleLevelDirective: false } },
   },

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect, type Page } from "@playwright/test";
-import { type Model, OPS_TOKEN, type Ops, startModel, startOps } from "./peers";
+import { asJson, type Model, OPS_TOKEN, type Ops, startModel, startOps } from "./peers";
 
 export const KEY = "admin-key-for-tests-0123456789";
 
@@ -39,7 +39,7 @@ export const test = base.extend<Fixtures>({
         const response = await fetch(url + path, {
           method,
           headers: { Authorization: `Bearer ${KEY}` },
-          body: JSON.stringify(body),
+          body: asJson(body),
         });
         if (!response.ok) throw new Error(`${method} ${path}: ${await response.text()}`);
         return response.json();

@@ -8,12 +8,17 @@ interface Served {
   stop(): void;
 }
 
+/** Text passes as it is, since it can hold a number that JavaScript cannot. */
+export function asJson(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
 type Reply = [status: number, body?: unknown];
 
-async function serve<Body>(answer: (body: Body, headers: IncomingHttpHeaders) => Reply): Promise<Served> {
+async function serve<Body>(answer: (body: Body, headers: IncomingHttpHeaders, sent: string) => Reply): Promise<Served> {
   const server = createServer(async (request, response) => {
     const body = await text(request);
-    const [status, reply] = request.method === "POST" ? answer(JSON.parse(body), request.headers) : [405];
+    const [status, reply] = request.method === "POST" ? answer(JSON.parse(body), request.headers, body) : [405];
     response.writeHead(status, reply ? { "Content-Type": "application/json" } : {}).end(JSON.stringify(reply));
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
@@ -27,6 +32,8 @@ export interface Ops extends Served {
   tools: string[];
   result: string;
   calls: { name: string; arguments: unknown; team?: string | string[] }[];
+  /** The last call, byte for byte. */
+  sent?: string;
 }
 
 interface Message {
@@ -42,7 +49,7 @@ export async function startOps(): Promise<Ops> {
     result: "restarted",
     calls: [],
   };
-  const served = await serve<Message>(({ id, method, params }, headers) => {
+  const served = await serve<Message>(({ id, method, params }, headers, sent) => {
     const reply = (result: unknown): Reply => [200, { jsonrpc: "2.0", id, result }];
     if (headers.authorization !== OPS_TOKEN) return [401];
     if (id === undefined) return [202];
@@ -64,6 +71,7 @@ export async function startOps(): Promise<Ops> {
         });
       case "tools/call":
         ops.calls.push({ name: params.name, arguments: params.arguments, team: headers["x-team"] });
+        ops.sent = sent;
         return reply({ content: [{ type: "text", text: ops.result }] });
       default:
         return [200, { jsonrpc: "2.0", id, error: { code: -32601, message: "Method not found" } }];
@@ -83,7 +91,7 @@ export async function startModel(): Promise<Model> {
   const served = await serve<{ messages: { role: string }[] }>(({ messages }) => {
     const turn = messages.filter(({ role }) => role === "assistant").length;
     const [name, input] = model.turns[turn] ?? ["conclude", { outcome: "no_op", summary: "Nothing to add." }];
-    const call = { id: `call_${turn}`, type: "function", function: { name, arguments: JSON.stringify(input) } };
+    const call = { id: `call_${turn}`, type: "function", function: { name, arguments: asJson(input) } };
     const message = { role: "assistant", content: `I will call ${name}.`, tool_calls: [call] };
     return [
       200,

@@ -1,4 +1,5 @@
 import createClient from "openapi-fetch";
+import { readExactly } from "./exact";
 import { keyStore } from "./key";
 import type { Api, paths } from "./types";
 
@@ -26,7 +27,7 @@ api.use({
     request.headers.set("Authorization", `Bearer ${key}`);
   },
   async onResponse({ response }) {
-    if (response.ok) return;
+    if (response.ok) return readExactly(response);
     // A proxy's own errors are not JSON.
     const body: Partial<Api["ErrorBody"]> = await response.json().catch(() => ({}));
     throw new ApiError(body.error ?? `Tares answered with status ${response.status}`, response.status, body.field);

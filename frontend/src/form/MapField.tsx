@@ -4,7 +4,7 @@ import { useFault } from "./Form";
 import { AddButton } from "./ListField";
 import { type Codec, type Control, useTyped } from "./slot";
 
-type Pair = [name: string, value: string];
+type Pair<T> = [name: string, value: T | undefined];
 
 interface Props<T> extends Described {
   of: Control<Record<string, T>>;
@@ -13,15 +13,13 @@ interface Props<T> extends Described {
   values: Codec<T>;
 }
 
-/** Names and their values. */
+/** Names and their values. A value is parsed only when it is typed, so editing one pair leaves the rest as they are. */
 export function MapField<T>({ of, label, hint, noun, values }: Props<T>) {
-  const [pairs, setPairs] = useTyped<Record<string, T>, Pair[]>(of, {
-    format: (map) => Object.entries(map ?? {}).map(([name, value]) => [name, values.format(value)]),
+  const [pairs, setPairs] = useTyped<Record<string, T>, Pair<T>[]>(of, {
+    format: (map) => Object.entries(map ?? {}),
     parse: (pairs) =>
       Object.fromEntries(
-        pairs
-          .filter((pair) => pair.some(Boolean))
-          .map(([name, value]) => [name.trim(), values.parse(value) ?? ("" as T)]),
+        pairs.filter((pair) => pair.some(Boolean)).map(([name, value = "" as T]) => [name.trim(), value]),
       ),
   });
   return (
@@ -34,11 +32,10 @@ export function MapField<T>({ of, label, hint, noun, values }: Props<T>) {
             value={name}
             onChange={({ target }) => setPairs(pairs.with(index, [target.value, value]))}
           />
-          <input
-            aria-label={`Value of ${noun} ${index + 1}`}
-            placeholder="Value"
-            value={value}
-            onChange={({ target }) => setPairs(pairs.with(index, [name, target.value]))}
+          <Value
+            label={`Value of ${noun} ${index + 1}`}
+            of={{ path: of.path, value, set: (next) => setPairs(pairs.with(index, [name, next])) }}
+            codec={values}
           />
           <IconButton
             icon="close"
@@ -47,7 +44,12 @@ export function MapField<T>({ of, label, hint, noun, values }: Props<T>) {
           />
         </div>
       ))}
-      <AddButton noun={noun} onClick={() => setPairs([...pairs, ["", ""]])} />
+      <AddButton noun={noun} onClick={() => setPairs([...pairs, ["", undefined]])} />
     </Group>
   );
+}
+
+function Value<T>({ label, of, codec }: { label: string; of: Control<T>; codec: Codec<T> }) {
+  const [typed, type] = useTyped(of, codec);
+  return <input aria-label={label} placeholder="Value" value={typed} onChange={({ target }) => type(target.value)} />;
 }

@@ -1,3 +1,4 @@
+import { ExactNumber, parseExactly } from "../lib/json";
 import type { Codec } from "./slot";
 
 /** One line, which loses the spaces that pasting brings. */
@@ -14,26 +15,37 @@ export const numeric: Codec<number> = {
   },
 };
 
-function separated(separator: string): Codec<string[]> {
-  return {
-    format: (values) => values?.join(separator) ?? "",
-    parse: (typed) => typed.split(separator.charAt(0)).flatMap((item) => item.trim() || []),
-  };
+/** Whether the API holds this number without rounding it. */
+function is64BitInteger(text: string): boolean {
+  return /^-?[1-9]\d*$/.test(text) && BigInt(text) >= -(2n ** 63n) && BigInt(text) < 2n ** 64n;
 }
-
-export const commas = separated(", ");
-export const lines = separated("\n");
 
 /** JSON if it is written as JSON, and otherwise text: `3` is a number, and `1.10` and `{entity}` are not. */
 export const anyValue: Codec<unknown> = {
   format: (value = "") =>
     typeof value === "string" && anyValue.parse(value) === value ? value : JSON.stringify(value),
   parse(typed) {
+    const text = typed.trim();
     try {
-      const value: unknown = JSON.parse(typed);
-      return typeof value === "number" && String(value) !== typed.trim() ? typed : value;
+      const value = parseExactly(text);
+      return value instanceof ExactNumber && !is64BitInteger(text) ? text : value;
     } catch {
-      return typed;
+      return text;
     }
   },
 };
+
+function separated<T>(separator: string, items: Codec<T>): Codec<T[]> {
+  return {
+    format: (values) => values?.map(items.format).join(separator) ?? "",
+    parse: (typed) =>
+      typed
+        .split(separator.charAt(0))
+        .filter((item) => item.trim())
+        .map((item) => items.parse(item) as T),
+  };
+}
+
+export const commas = separated(", ", line);
+export const lines = separated("\n", line);
+export const anyValues = separated(", ", anyValue);

@@ -61,7 +61,3 @@ export function words(name: string): string {
 export function listed(items: string[], type: Intl.ListFormatType = "conjunction"): string {
   return new Intl.ListFormat("en-GB", { type }).format(items);
 }
-
-export function pretty(value: unknown): string {
-  return typeof value === "string" ? value : JSON.stringify(value, null, 2);
-}

@@ -3,9 +3,11 @@ import { type AroundNavHandler, Router } from "wouter";
 import { hasStatus } from "../api/client";
 import { keyStore } from "../api/key";
 import { meQuery } from "../api/queries";
+import { canReadExactly } from "../lib/json";
 import { useStore } from "../lib/store";
 import { mayLeave } from "../lib/unsaved";
 import { Loaded } from "../ui/Loaded";
+import { Notice } from "../ui/Notice";
 import { Toasts } from "../ui/Toasts";
 import { Routes } from "./Routes";
 import { Shell } from "./Shell";
@@ -17,6 +19,13 @@ const askFirst: AroundNavHandler = (navigate, to, options) => {
 
 export function App() {
   const key = useStore(keyStore);
+  if (!canReadExactly) {
+    return (
+      <main className="gate">
+        <Notice tone="bad">This browser is too old. The console needs Chrome 123, Firefox 135 or Safari 18.4.</Notice>
+      </main>
+    );
+  }
   return key ? <SignedIn key={key} /> : <SignIn />;
 }
 

@@ -4,7 +4,7 @@ import { Link } from "wouter";
 import { api } from "../../api/client";
 import { useMay } from "../../api/queries";
 import type { Api } from "../../api/types";
-import { pretty } from "../../lib/format";
+import { pretty } from "../../lib/json";
 import { Button } from "../../ui/Button";
 import { Code } from "../../ui/Code";
 import { entityName } from "../../ui/Labels";
@@ -19,7 +19,10 @@ interface Props {
 
 /** Spells out the characters that are invisible or that reorder text, so that what is approved is what was read. */
 function revealed(text: string): string {
-  return text.replace(/\p{Cf}/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+  return text.replace(
+    /[\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu,
+    (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`,
+  );
 }
 
 export function ApprovalCard({ approval, onDecided }: Props) {

@@ -1,5 +1,6 @@
 import type { Api } from "../../api/types";
-import { duration, pretty } from "../../lib/format";
+import { duration } from "../../lib/format";
+import { pretty } from "../../lib/json";
 import { State } from "../../ui/Badge";
 import { Code } from "../../ui/Code";
 import { Section } from "../../ui/Section";

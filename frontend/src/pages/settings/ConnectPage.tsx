@@ -1,4 +1,4 @@
-import { pretty } from "../../lib/format";
+import { pretty } from "../../lib/json";
 import { Page } from "../../ui/Page";
 import { KeyedSnippets } from "./KeyedSnippets";
 

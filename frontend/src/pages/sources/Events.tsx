@@ -1,5 +1,5 @@
 import type { Api } from "../../api/types";
-import { pretty } from "../../lib/format";
+import { pretty } from "../../lib/json";
 import { Code } from "../../ui/Code";
 import { Labels } from "../../ui/Labels";
 import { KindBadge } from "../../ui/Lines";

@@ -2,7 +2,7 @@ import { useNames } from "../../api/catalog";
 import type { Api } from "../../api/types";
 import { NameField, ProjectField } from "../../catalog/fields";
 import { ItemPage, useStartingProject } from "../../catalog/ItemPage";
-import { anyValue, commas } from "../../form/codecs";
+import { anyValue, anyValues } from "../../form/codecs";
 import { CheckField, CodedField, SelectField, TextField } from "../../form/inputs";
 import { ListField } from "../../form/ListField";
 import type { Codec, Slot } from "../../form/slot";
@@ -95,7 +95,7 @@ function FilterFields({ filter }: { filter: Slot<Api["Filter"]> }) {
         key={String(op.value === "in")}
         of={value}
         label={op.value === "in" ? "Values, with commas" : "Value"}
-        codec={op.value === "in" ? (commas as Codec<unknown>) : anyValue}
+        codec={op.value === "in" ? (anyValues as Codec<unknown>) : anyValue}
       />
     </>
   );
