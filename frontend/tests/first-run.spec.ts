@@ -1,6 +1,7 @@
 import { gzipSync } from "node:zlib";
 import { expect } from "@playwright/test";
-import { expectAccessible, KEY, menu, open, press, save, test } from "./fixtures";
+import { expectAccessible, menu, open, press, save, test } from "./fixtures";
+import { KEY } from "./tares";
 
 test("a new install leads from the overview to a first finding", async ({ page, tares }) => {
   await open(page, "/");

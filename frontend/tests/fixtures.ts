@@ -1,20 +1,8 @@
 // biome-ignore-all lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from that pattern
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect, type Page } from "@playwright/test";
-import { asJson, type Model, OPS_TOKEN, type Ops, startModel, startOps } from "./peers";
-
-export const KEY = "admin-key-for-tests-0123456789";
-
-interface Tares {
-  url: string;
-  /** Calls the API as an admin. */
-  call<T = Record<string, unknown>>(method: string, path: string, body?: unknown): Promise<T>;
-}
+import { type Model, OPS_TOKEN, type Ops, startModel, startOps } from "./peers";
+import { KEY, startTares, type Tares } from "./tares";
 
 interface Fixtures {
   tares: Tares;
@@ -27,27 +15,9 @@ interface Fixtures {
 /** Each test has its own `tares up`, and fails on a script error, a broken policy or a request to another host. */
 export const test = base.extend<Fixtures>({
   async tares({}, use) {
-    const folder = await mkdtemp(join(tmpdir(), "tares-console-"));
-    const child = spawn(process.env.TARES_BIN ?? "../target/debug/tares", ["up", "--port", "0", "--data-dir", folder], {
-      env: { TARES_AUTH_TOKEN: KEY, TARES_LOG: "error,rmcp=off", AWS_EC2_METADATA_DISABLED: "true" },
-      stdio: ["ignore", "pipe", "inherit"],
-    });
-    const url = /http:\S+/.exec(String(await once(child.stdout, "data")))?.[0] ?? "";
-    await use({
-      url,
-      async call(method, path, body) {
-        const response = await fetch(url + path, {
-          method,
-          headers: { Authorization: `Bearer ${KEY}` },
-          body: asJson(body),
-        });
-        if (!response.ok) throw new Error(`${method} ${path}: ${await response.text()}`);
-        return response.json();
-      },
-    });
-    child.kill("SIGKILL");
-    await once(child, "exit");
-    await rm(folder, { recursive: true });
+    const tares = await startTares();
+    await use(tares);
+    await tares.stop();
   },
   baseURL: ({ tares }, use) => use(tares.url),
   async page({ page, tares }, use) {
@@ -70,14 +40,13 @@ export const test = base.extend<Fixtures>({
   },
   shop: ({ tares, ops, model }, use) =>
     use(async (agent) => {
-      const catalog = {
+      await tares.import({
         sources: [{ name: "logs", connector: "webhook" }],
         triggers: [{ name: "errors", sources: ["logs"], paused: true }],
         mcp_servers: [{ name: "ops", url: ops.url, auth_value: OPS_TOKEN }],
         providers: [{ name: "scripted", kind: "openai", base_url: model.url, model: "scripted-1", default: true }],
         agents: [{ name: "fixer", enabled: true, mcp_servers: ["ops"], ...agent }],
-      };
-      await tares.call("POST", "/api/catalog/import", { yaml: JSON.stringify(catalog) });
+      });
     }),
 });
 

@@ -1,5 +1,6 @@
 import { expect } from "@playwright/test";
-import { KEY, open, press, save, test } from "./fixtures";
+import { open, press, save, test } from "./fixtures";
+import { KEY } from "./tares";
 
 /** 2^53 + 1, which JavaScript rounds. */
 const ID = "9007199254740993";

@@ -35,6 +35,13 @@ test("a skipped server and a failed notification show on the run, and the overvi
   await expectAccessible(page);
 });
 
+test("a concern about an agent leads to that agent", async ({ page, shop }) => {
+  await shop({ slack_channel: "#incidents" });
+  await open(page, "/");
+  await page.getByRole("region", { name: "Needs a look" }).getByRole("link", { name: "fixer" }).click();
+  await expect(page.getByLabel("Slack channel")).toHaveValue("#incidents");
+});
+
 test("pausing denies an action, and the audit log exports it", async ({ page, tares, ops, model, shop }) => {
   await shop();
   model.turns = [["ops__restart", { service: "checkout" }]];

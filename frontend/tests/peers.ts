@@ -81,18 +81,25 @@ export async function startOps(): Promise<Ops> {
 }
 
 export interface Model extends Served {
-  /** The tool that it calls in each turn of a run. */
+  /** The tools that it calls in a run, in order. */
   turns: [tool: string, input: unknown][];
+  /** How many of them go in one turn. */
+  together: number;
 }
 
 /** A model that follows a script, in OpenAI's chat format. */
 export async function startModel(): Promise<Model> {
-  const model: Pick<Model, "turns"> = { turns: [] };
+  const model: Omit<Model, keyof Served> = { turns: [], together: 1 };
   const served = await serve<{ messages: { role: string }[] }>(({ messages }) => {
-    const turn = messages.filter(({ role }) => role === "assistant").length;
-    const [name, input] = model.turns[turn] ?? ["conclude", { outcome: "no_op", summary: "Nothing to add." }];
-    const call = { id: `call_${turn}`, type: "function", function: { name, arguments: asJson(input) } };
-    const message = { role: "assistant", content: `I will call ${name}.`, tool_calls: [call] };
+    const first = messages.filter(({ role }) => role === "assistant").length * model.together;
+    const due = model.turns.slice(first, first + model.together);
+    if (due.length === 0) due.push(["conclude", { outcome: "no_op", summary: "Nothing to add." }]);
+    const tool_calls = due.map(([name, input], index) => ({
+      id: `call_${first + index}`,
+      type: "function",
+      function: { name, arguments: asJson(input) },
+    }));
+    const message = { role: "assistant", content: `I will call ${due[0]?.[0]}.`, tool_calls };
     return [
       200,
       { choices: [{ message, finish_reason: "tool_calls" }], usage: { prompt_tokens: 1200, completion_tokens: 80 } },

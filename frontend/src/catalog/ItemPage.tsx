@@ -1,24 +1,13 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { useLocation } from "wouter";
-import { usePathname } from "wouter/use-browser-location";
-import {
-  type Address,
-  addressOf,
-  type Items,
-  KINDS,
-  type Kind,
-  newPageOf,
-  pageOf,
-  resource,
-  type Shown,
-} from "../api/catalog";
-import { meQuery, useMay } from "../api/queries";
-import { useSearch } from "../lib/search";
+import { type Address, type Items, KINDS, type Kind, pageOf, resource, type Shown } from "../api/catalog";
+import { useMay } from "../api/queries";
 import { forgetUnsaved } from "../lib/unsaved";
 import { Confirm } from "../ui/Confirm";
 import { Loaded } from "../ui/Loaded";
 import { Page } from "../ui/Page";
+import { useAddress } from "./address";
 import { Editor, type Parts } from "./Editor";
 
 interface Props<K extends Kind> extends Parts<Items[K]> {
@@ -28,21 +17,6 @@ interface Props<K extends Kind> extends Parts<Items[K]> {
   actions?(item: Shown<K>): ReactNode;
   /** Places the form among whatever else the page of a saved item has. */
   around?(form: ReactNode, item: Shown<K>): ReactNode;
-}
-
-/** The item that the address bar names, or none on the page for a new one. */
-export function useAddress(kind: Kind): Address | undefined {
-  // The router's own parameters are half decoded, which would garble a name with a `%` in it.
-  const path = usePathname();
-  const [{ project }] = useSearch();
-  if (path === newPageOf(kind)) return undefined;
-  return addressOf(kind, { name: decodeURIComponent(path.split("/").findLast(Boolean) ?? ""), project });
-}
-
-/** The project that something new goes in. */
-export function useStartingProject(): string {
-  const [{ project }] = useSearch();
-  return useQuery(meQuery).data?.project ?? project ?? "Default";
 }
 
 /** Adds, edits and deletes one item of the catalog. */

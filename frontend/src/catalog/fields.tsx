@@ -1,7 +1,7 @@
 import { type Kind, useNames } from "../api/catalog";
 import { SelectField, TextField } from "../form/inputs";
 import type { Control } from "../form/slot";
-import { useAddress } from "./ItemPage";
+import { useAddress } from "./address";
 
 /** Only something new has one, since nothing can be renamed. */
 export function NameField({ kind, of, hint }: { kind: Kind; of: Control<string>; hint?: string }) {

@@ -1,6 +1,6 @@
 import { words } from "../lib/format";
-import { commas, prose } from "./codecs";
-import { CheckField, CodedField, NumberField, SelectField } from "./inputs";
+import { commas, line } from "./codecs";
+import { CheckField, CodedField, NumberField, SelectField, TextField } from "./inputs";
 import { ListField } from "./ListField";
 import { MapField } from "./MapField";
 import { SecretField } from "./SecretField";
@@ -69,7 +69,7 @@ function SchemaField({
     case "number":
       return <NumberField {...field} placeholder={placeholder} required={required} />;
     case "object":
-      return <MapField<string> {...field} noun="entry" values={prose} />;
+      return <MapField<string> {...field} noun="entry" values={line} />;
     case "array":
       return items?.properties ? (
         <ListField<Fields>
@@ -85,9 +85,8 @@ function SchemaField({
       );
     default:
       return (
-        <CodedField
+        <TextField
           {...field}
-          codec={prose}
           rows={LONG.includes(name) ? 3 : undefined}
           placeholder={placeholder}
           required={required}

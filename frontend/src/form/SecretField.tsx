@@ -1,7 +1,8 @@
 import { createContext, useContext } from "react";
 import { Button } from "../ui/Button";
+import { line } from "./codecs";
 import { type Described, Field } from "./Field";
-import type { Control } from "./slot";
+import { type Control, useTyped } from "./slot";
 
 export const CREDENTIAL_PREFIX = "credential:github/";
 
@@ -25,6 +26,7 @@ export function SecretField({
 }: Described & { of: Control<string>; placeholder?: string }) {
   const { kept, remove, keep } = useContext(SecretsContext);
   const field = of.path.split(".").at(-1) ?? "";
+  const [typed, type] = useTyped(of, line);
   const isStored = kept.includes(field);
   return (
     <Field label={label} hint={hint} path={of.path}>
@@ -35,9 +37,9 @@ export function SecretField({
             type={of.value?.startsWith(CREDENTIAL_PREFIX) ? "text" : "password"}
             autoComplete="new-password"
             placeholder={isStored ? "Stored. Leave blank to keep it." : placeholder}
-            value={of.value ?? ""}
+            value={typed}
             onChange={({ target }) => {
-              of.set(target.value || undefined);
+              type(target.value);
               keep?.(field);
             }}
           />

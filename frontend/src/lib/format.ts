@@ -1,4 +1,6 @@
-const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 };
+export const DAY = 86_400_000;
+
+const UNITS = { d: DAY, h: 3_600_000, m: 60_000, s: 1000 };
 
 /** The milliseconds in a period such as `15m`. */
 export function millisOf(period: string): number | undefined {
@@ -7,7 +9,7 @@ export function millisOf(period: string): number | undefined {
 }
 
 /** In its largest whole unit, rounded down. */
-export function roughly(millis: number): string {
+function roughly(millis: number): string {
   const [unit, size] = Object.entries(UNITS).find(([, size]) => millis >= size) ?? ["s", 1000];
   return `${Math.floor(millis / size)}${unit}`;
 }

@@ -1,9 +1,10 @@
 import { Link } from "wouter";
 import { KINDS, newPageOf, pageOf, useItems } from "../api/catalog";
 import { useMay } from "../api/queries";
+import { useAddress } from "../catalog/address";
 import { NameField } from "../catalog/fields";
 import { ItemList } from "../catalog/ItemList";
-import { ItemPage, useAddress } from "../catalog/ItemPage";
+import { ItemPage } from "../catalog/ItemPage";
 import { TextField } from "../form/inputs";
 import { queryOf } from "../lib/search";
 import { Facts } from "../ui/Facts";

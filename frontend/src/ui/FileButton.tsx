@@ -1,10 +1,19 @@
 import { useRef } from "react";
 import { Button } from "./Button";
+import { warn } from "./Toasts";
 
 interface Props {
   label: string;
   accept: string;
   onText(text: string): void;
+}
+
+/** Unlike `file.text()`, this also reads the UTF-16 that Windows PowerShell writes. */
+function read(file: File, onText: (text: string) => void): void {
+  const reader = new FileReader();
+  reader.onload = () => onText(reader.result as string);
+  reader.onerror = () => warn(`${file.name} could not be read.`);
+  reader.readAsText(file);
 }
 
 export function FileButton({ label, accept, onText }: Props) {
@@ -17,9 +26,9 @@ export function FileButton({ label, accept, onText }: Props) {
         type="file"
         accept={accept}
         hidden
-        onChange={async ({ target }) => {
+        onChange={({ target }) => {
           const file = target.files?.[0];
-          if (file) onText(await file.text());
+          if (file) read(file, onText);
           target.value = "";
         }}
       />

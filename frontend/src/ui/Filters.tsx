@@ -22,6 +22,11 @@ export function SelectFilter({ name, label, all, options }: Props & { all: strin
   );
 }
 
+/** Text that merely equals a suggestion is not one: `svc-1` may be on its way to `svc-12`. */
+function isPick(event: Event): boolean {
+  return !(event instanceof InputEvent) || event.inputType === "insertReplacementText";
+}
+
 /** Applies on Enter, on leaving it, and on picking a suggestion. */
 export function TextFilter({ name, label, suggestions }: Props & { suggestions?: string[] }) {
   const [search, setSearch] = useSearch();
@@ -42,7 +47,7 @@ export function TextFilter({ name, label, suggestions }: Props & { suggestions?:
         list={suggestions && list}
         onBlur={({ target }) => apply(target.value)}
         onKeyDown={({ key, currentTarget }) => key === "Enter" && apply(currentTarget.value)}
-        onChange={({ target: { value } }) => (value === "" || suggestions?.includes(value)) && apply(value)}
+        onChange={({ target: { value }, nativeEvent }) => (value === "" || isPick(nativeEvent)) && apply(value)}
       />
       {suggestions && (
         <datalist id={list}>

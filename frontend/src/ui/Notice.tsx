@@ -27,6 +27,14 @@ export function Failure({ error, action }: { error: Error | null; action?: React
   );
 }
 
+export function Warnings({ texts }: { texts: string[] }) {
+  return texts.map((text, index) => (
+    <Notice key={index} tone="warn">
+      <Message text={text} />
+    </Notice>
+  ));
+}
+
 /** One of the API's messages, which put names between backticks. */
 export function Message({ text }: { text: string }) {
   const sentence = /^[a-z]+ /.test(text) ? capitalised(text) : text;

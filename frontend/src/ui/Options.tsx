@@ -1,7 +1,7 @@
 /** Values that are their own titles, or titles by value. */
 export type Options = string[] | Record<string, string>;
 
-export function entriesOf(options: Options): [string, string][] {
+function entriesOf(options: Options): [string, string][] {
   return Array.isArray(options) ? options.map((value) => [value, value]) : Object.entries(options);
 }
 

@@ -1,4 +1,4 @@
-import { type ReactNode, useId, useState } from "react";
+import { type ReactNode, useId } from "react";
 
 interface Props {
   title: string;
@@ -20,17 +20,5 @@ export function Section({ title, hint, action, children }: Props) {
       </header>
       {children}
     </section>
-  );
-}
-
-export function Fold({ title, open, children }: { title: string; open?: boolean; children: ReactNode }) {
-  // It never closes by itself, or it would under someone who has just emptied it.
-  const [hasOpened, setOpened] = useState(open);
-  if (open && !hasOpened) setOpened(true);
-  return (
-    <details className="fold" open={hasOpened}>
-      <summary>{title}</summary>
-      <div className="stack">{children}</div>
-    </details>
   );
 }

@@ -1,7 +1,7 @@
 import { Link } from "wouter";
 import { queryOf, useSearch } from "../lib/search";
 
-export interface Tab {
+interface Tab {
   title: string;
   href: string;
   isCurrent: boolean;

@@ -1,7 +1,8 @@
 import { useNames } from "../../api/catalog";
 import type { Api } from "../../api/types";
+import { useAddress, useStartingProject } from "../../catalog/address";
 import { NameField, ProjectField } from "../../catalog/fields";
-import { ItemPage, useAddress, useStartingProject } from "../../catalog/ItemPage";
+import { ItemPage } from "../../catalog/ItemPage";
 import { CheckField, NumberField, SelectField, TextField } from "../../form/inputs";
 import { SecretField } from "../../form/SecretField";
 import type { Slot } from "../../form/slot";

@@ -6,7 +6,8 @@ import { ListField } from "../../form/ListField";
 import { MapField } from "../../form/MapField";
 import type { Slot } from "../../form/slot";
 import { count, listed } from "../../lib/format";
-import { Fold, Section } from "../../ui/Section";
+import { Fold } from "../../ui/Fold";
+import { Section } from "../../ui/Section";
 import { useTools } from "./tools";
 
 /** What the built-in triage concludes. */

@@ -4,7 +4,6 @@ import type { Api } from "../../api/types";
 import { count } from "../../lib/format";
 import { State } from "../../ui/Badge";
 import { Facts } from "../../ui/Facts";
-import { Message, Notice } from "../../ui/Notice";
 import { Section } from "../../ui/Section";
 import { SourceState } from "../sources/SourceState";
 
@@ -50,32 +49,6 @@ export function Health({ overview }: { overview: Api["Overview"] }) {
           </ul>
         </Section>
       )}
-    </>
-  );
-}
-
-export function Concerns({ concerns }: { concerns: Api["Concern"][] }) {
-  return (
-    concerns.length > 0 && (
-      <Section title="Needs a look">
-        {concerns.map((concern, index) => (
-          <Notice key={index} tone="warn">
-            <Concern concern={concern} />
-          </Notice>
-        ))}
-      </Section>
-    )
-  );
-}
-
-function Concern({ concern: { about, name, message } }: { concern: Api["Concern"] }) {
-  return about === "run" ? (
-    <>
-      {message} <Link href={`/runs/${name}`}>See the latest</Link>
-    </>
-  ) : (
-    <>
-      <Link href={pageOf(about === "source" ? "source" : "server", { name })}>{name}</Link>: <Message text={message} />
     </>
   );
 }

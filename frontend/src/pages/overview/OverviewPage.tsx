@@ -11,8 +11,9 @@ import { Columns, Page } from "../../ui/Page";
 import { Section } from "../../ui/Section";
 import { ApprovalCard } from "../runs/ApprovalCard";
 import { RunRows } from "../runs/RunRows";
+import { Concerns } from "./Concerns";
 import { FirstSteps } from "./FirstSteps";
-import { Concerns, Health } from "./Health";
+import { Health } from "./Health";
 
 export function OverviewPage() {
   const query = useQuery({

@@ -2,13 +2,11 @@ import { useNames } from "../../api/catalog";
 import { api } from "../../api/client";
 import { useMay } from "../../api/queries";
 import type { Api } from "../../api/types";
-import { Form } from "../../form/Form";
+import { ActionForm } from "../../form/ActionForm";
 import { SelectField, TextField } from "../../form/inputs";
 import { useDraft } from "../../form/slot";
-import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
-import { Failure } from "../../ui/Notice";
-import { useStart } from "./StartRun";
+import { useStart } from "./start";
 
 /** With `run`, the question follows that run up. */
 export function AskButton({ run }: { run?: string }) {
@@ -24,9 +22,9 @@ export function AskButton({ run }: { run?: string }) {
 function Ask({ run, close }: { run?: string; close(): void }) {
   const [body, form] = useDraft<Api["Question"]>({ question: "", run });
   const projects = useNames("project");
-  const asking = useStart(() => api.POST("/api/ask", { body }));
+  const asking = useStart(() => api.POST("/api/ask", { body }), close);
   return (
-    <Form error={asking.error} onSubmit={() => asking.mutate(undefined, { onSuccess: close })}>
+    <ActionForm verb="Ask" action={asking}>
       <TextField
         of={form.at("question")}
         label="Question"
@@ -38,12 +36,6 @@ function Ask({ run, close }: { run?: string; close(): void }) {
       {!run && projects.length > 1 && (
         <SelectField of={form.at("project")} label="Project" options={projects} placeholder="All projects" />
       )}
-      <Failure error={asking.error} />
-      <div className="row end">
-        <Button type="submit" look="primary" busy={asking.isPending}>
-          Ask
-        </Button>
-      </div>
-    </Form>
+    </ActionForm>
   );
 }

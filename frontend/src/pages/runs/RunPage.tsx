@@ -1,12 +1,10 @@
 import { useQuery } from "@tanstack/react-query";
 import { useParams } from "wouter";
 import { answer, api } from "../../api/client";
-import { LIVE, useMay } from "../../api/queries";
+import { LIVE } from "../../api/queries";
 import type { Api } from "../../api/types";
 import { listed } from "../../lib/format";
 import { Badge } from "../../ui/Badge";
-import { Button } from "../../ui/Button";
-import { Confirm } from "../../ui/Confirm";
 import { entityName } from "../../ui/Labels";
 import { Lines } from "../../ui/Lines";
 import { Loaded } from "../../ui/Loaded";
@@ -15,12 +13,10 @@ import { Message, Notice } from "../../ui/Notice";
 import { Columns, Page } from "../../ui/Page";
 import { Section } from "../../ui/Section";
 import { Ago } from "../../ui/Time";
-import { warnOf } from "../../ui/Toasts";
 import { ApprovalCard } from "./ApprovalCard";
-import { AskButton } from "./Ask";
 import { Calls } from "./Calls";
+import { RunActions } from "./RunActions";
 import { RunFacts } from "./RunFacts";
-import { useStart } from "./StartRun";
 import { Steps } from "./Steps";
 import { isUnderWay, RunStatus, titleOf } from "./status";
 
@@ -41,7 +37,7 @@ export function RunPage() {
       title={run ? titleOf(run) : "Run"}
       parent={{ page: "/runs", title: "Runs" }}
       lead={run && <Byline run={run} />}
-      actions={run && <Actions run={run} />}
+      actions={run && <RunActions run={run} />}
     >
       <Loaded query={query}>
         {(run) => (
@@ -88,39 +84,6 @@ function Byline({ run }: { run: Run }) {
       {run.outcome === "no_op" && <Badge>Nothing to report</Badge>}
       {run.rule_based && <Badge>Rule-based, no model</Badge>}
     </div>
-  );
-}
-
-function Actions({ run }: { run: Run }) {
-  const { id, agent, entity, cause, projects } = run;
-  const rerun = useStart(() =>
-    cause.kind === "question"
-      ? api.POST("/api/ask", {
-          body: {
-            question: cause.question,
-            run: cause.run,
-            entity,
-            project: projects.length === 1 ? projects[0] : undefined,
-          },
-        })
-      : api.POST("/api/runs", { body: { agent, entity } }),
-  );
-  if (!useMay("operator")) return null;
-  return isUnderWay(run) ? (
-    <Confirm
-      verb="Cancel run"
-      title={`Cancel this run of ${agent}?`}
-      act={() => api.POST("/api/runs/{id}/cancel", { params: { path: { id } } })}
-    >
-      No further call is sent. A call that has been sent is not undone.
-    </Confirm>
-  ) : (
-    <>
-      <AskButton run={id} />
-      <Button busy={rerun.isPending} onClick={() => rerun.mutate(undefined, { onError: warnOf })}>
-        Rerun
-      </Button>
-    </>
   );
 }
 

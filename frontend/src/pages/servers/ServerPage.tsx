@@ -1,12 +1,14 @@
 import type { Api } from "../../api/types";
+import { useAddress } from "../../catalog/address";
 import { NameField } from "../../catalog/fields";
-import { ItemPage, useAddress } from "../../catalog/ItemPage";
-import { prose } from "../../form/codecs";
+import { ItemPage } from "../../catalog/ItemPage";
+import { line } from "../../form/codecs";
 import { CheckField, TextField } from "../../form/inputs";
 import { MapField } from "../../form/MapField";
 import type { Control, Slot } from "../../form/slot";
 import { Button } from "../../ui/Button";
-import { Fold, Section } from "../../ui/Section";
+import { Fold } from "../../ui/Fold";
+import { Section } from "../../ui/Section";
 import { AuthFields } from "./AuthFields";
 import { TestPanel } from "./ServerTest";
 
@@ -66,7 +68,7 @@ function ServerFields({ form, server }: { form: Slot<Api["McpServer"]>; server: 
             label="Extra headers"
             hint="Sent with every request. Not for secrets."
             noun="header"
-            values={prose}
+            values={line}
           />
           <TextField of={form.at("timeout")} label="Time limit of a call" placeholder="1m" />
         </Fold>

@@ -3,14 +3,14 @@ import { useEffect } from "react";
 import { answer, api } from "../../api/client";
 import { serverToolsQuery, useMay } from "../../api/queries";
 import type { Api } from "../../api/types";
-import { useAddress } from "../../catalog/ItemPage";
+import { useAddress } from "../../catalog/address";
+import { TestSection } from "../../catalog/TestSection";
 import { count } from "../../lib/format";
 import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
 import { Empty } from "../../ui/Empty";
 import { Loaded, Loading } from "../../ui/Loaded";
 import { Failure, Message, Notice } from "../../ui/Notice";
-import { Section } from "../../ui/Section";
 import { toast, warnOf } from "../../ui/Toasts";
 import { ToolList } from "./ToolList";
 
@@ -38,34 +38,17 @@ function LiveTest({ name }: { name: string }) {
   return <div className="stack">{data ? <Result report={data} saved={name} verb="Connected" /> : <Loading />}</div>;
 }
 
-/** Tests what is in the form, saved or not. Until then it shows the last listing. */
+/** Until a test, it shows the last listing. */
 export function TestPanel({ server, isEdited }: { server: Api["McpServer"]; isEdited: boolean }) {
   const address = useAddress("server");
   const saved = isEdited ? undefined : address?.name;
-  const test = useMutation({
-    mutationFn: (body: Api["McpServer"]) =>
-      saved ? testSaved(saved) : answer(api.POST("/api/test/mcp-server", { body })),
-  });
-  const isCurrent = test.variables === server;
-  const button = useMay("operator") && (
-    <Button busy={test.isPending} onClick={() => test.mutate(server)}>
-      Test
-    </Button>
-  );
+  const test = (body: Api["McpServer"]): Promise<Report> =>
+    saved ? testSaved(saved) : answer(api.POST("/api/test/mcp-server", { body }));
+  const untested = saved ? <LastListing name={saved} /> : <Untested />;
   return (
-    <Section title="Tools" action={button}>
-      {test.isPending ? (
-        <Loading />
-      ) : isCurrent && test.error ? (
-        <Failure error={test.error} />
-      ) : isCurrent && test.data ? (
-        <Result report={test.data} saved={saved} verb="Connected" />
-      ) : saved ? (
-        <LastListing name={saved} />
-      ) : (
-        <Untested />
-      )}
-    </Section>
+    <TestSection title="Tools" draft={server} test={test}>
+      {(report) => (report ? <Result report={report} saved={saved} verb="Connected" /> : untested)}
+    </TestSection>
   );
 }
 

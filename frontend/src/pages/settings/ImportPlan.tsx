@@ -7,7 +7,7 @@ import { Button } from "../../ui/Button";
 import { Changes } from "../../ui/Changes";
 import { Empty } from "../../ui/Empty";
 import { Loaded } from "../../ui/Loaded";
-import { Failure, Message, Notice } from "../../ui/Notice";
+import { Failure, Warnings } from "../../ui/Notice";
 import { toast } from "../../ui/Toasts";
 
 /** A dry run of an import, and the button that applies exactly what it shows. */
@@ -26,11 +26,7 @@ export function ImportPlan({ catalog, onApplied }: { catalog: Api["Import"]; onA
     <Loaded query={plan}>
       {({ changes, notes }) => (
         <>
-          {notes.map((note) => (
-            <Notice key={note} tone="warn">
-              <Message text={note} />
-            </Notice>
-          ))}
+          <Warnings texts={notes} />
           {changes.length ? <Changes changes={changes} arePlanned /> : <Empty title="It would change nothing" />}
           <Failure error={applying.error} />
           {changes.length > 0 && (

@@ -2,16 +2,15 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { useNames } from "../../api/catalog";
 import { answer, api } from "../../api/client";
 import type { Api } from "../../api/types";
-import { Form } from "../../form/Form";
+import { ActionForm } from "../../form/ActionForm";
 import { SelectField, TextField } from "../../form/inputs";
 import { useDraft } from "../../form/slot";
-import { Button } from "../../ui/Button";
 import { Snippet } from "../../ui/Code";
 import { Confirm } from "../../ui/Confirm";
 import { Dialog } from "../../ui/Dialog";
 import { Empty } from "../../ui/Empty";
 import { Loaded } from "../../ui/Loaded";
-import { Failure, Notice } from "../../ui/Notice";
+import { Notice } from "../../ui/Notice";
 import { Page } from "../../ui/Page";
 import { type Column, Table } from "../../ui/Table";
 import { Ago } from "../../ui/Time";
@@ -80,10 +79,11 @@ export function KeysPage() {
 function NewKey() {
   const [body, form] = useDraft<Api["NewKey"]>({ name: "", role: "operator" });
   const projects = useNames("project");
-  const { mutate, data, error, isPending } = useMutation({
+  const creating = useMutation({
     mutationFn: () => answer(api.POST("/api/keys", { body })),
     gcTime: 0,
   });
+  const { data } = creating;
   if (data?.key) {
     return (
       <div className="stack">
@@ -94,16 +94,10 @@ function NewKey() {
     );
   }
   return (
-    <Form error={error} onSubmit={mutate}>
+    <ActionForm verb="Create" action={creating}>
       <TextField of={form.at("name")} label="Name" required />
       <SelectField of={form.at("role")} label="Role" options={ROLES} />
       <SelectField of={form.at("project")} label="Project" options={projects} placeholder="All projects" />
-      <Failure error={error} />
-      <div className="row end">
-        <Button type="submit" look="primary" busy={isPending}>
-          Create
-        </Button>
-      </div>
-    </Form>
+    </ActionForm>
   );
 }

@@ -1,18 +1,16 @@
-import { useMutation } from "@tanstack/react-query";
 import { answer, api } from "../../api/client";
-import { useMay } from "../../api/queries";
 import type { Api } from "../../api/types";
+import { useAddress } from "../../catalog/address";
 import { NameField } from "../../catalog/fields";
 import { ItemList } from "../../catalog/ItemList";
-import { ItemPage, useAddress } from "../../catalog/ItemPage";
+import { ItemPage } from "../../catalog/ItemPage";
+import { TestSection } from "../../catalog/TestSection";
 import { CheckField, NumberField, SelectField, TextField } from "../../form/inputs";
 import { OptionalFields } from "../../form/OptionalFields";
 import { SecretField } from "../../form/SecretField";
 import { duration } from "../../lib/format";
 import { Badge } from "../../ui/Badge";
-import { Button } from "../../ui/Button";
-import { Loading } from "../../ui/Loaded";
-import { Failure, Message, Notice } from "../../ui/Notice";
+import { Message, Notice } from "../../ui/Notice";
 import { Section } from "../../ui/Section";
 
 const WIRES: Record<Api["Wire"], string> = {
@@ -81,29 +79,21 @@ export function ProviderPage() {
 
 function Test({ provider, isEdited }: { provider: Api["Provider"]; isEdited: boolean }) {
   const saved = useAddress("provider");
-  const test = useMutation({
-    mutationFn: (body: Api["Provider"]) =>
-      answer(
-        saved && !isEdited
-          ? api.POST("/api/providers/{name}/test", { params: { path: saved } })
-          : api.POST("/api/test/provider", { body }),
-      ),
-  });
-  const { data, error } = test.variables === provider ? test : { data: undefined, error: null };
-  const button = useMay("operator") && (
-    <Button busy={test.isPending} onClick={() => test.mutate(provider)}>
-      Test
-    </Button>
-  );
+  const test = (body: Api["Provider"]) =>
+    answer(
+      saved && !isEdited
+        ? api.POST("/api/providers/{name}/test", { params: { path: saved } })
+        : api.POST("/api/test/provider", { body }),
+    );
   return (
-    <Section title="Connection" hint="Asks the model for one short turn." action={button}>
-      {test.isPending && <Loading />}
-      <Failure error={error} />
-      {data && (
-        <Notice tone={data.ok ? "good" : "bad"}>
-          <Message text={data.error ?? `\`${data.model}\` answered in ${duration(data.took_ms)}.`} />
-        </Notice>
-      )}
-    </Section>
+    <TestSection title="Connection" hint="Asks the model for one short turn." draft={provider} test={test}>
+      {(report) =>
+        report && (
+          <Notice tone={report.ok ? "good" : "bad"}>
+            <Message text={report.error ?? `\`${report.model}\` answered in ${duration(report.took_ms)}.`} />
+          </Notice>
+        )
+      }
+    </TestSection>
   );
 }

@@ -5,8 +5,9 @@ import { CheckField, TextField } from "../../form/inputs";
 import { type Schema, SchemaFields } from "../../form/SchemaFields";
 import type { Slot } from "../../form/slot";
 import { TagsField } from "../../form/TagsField";
+import { Fold } from "../../ui/Fold";
 import { Message } from "../../ui/Notice";
-import { Fold, Section } from "../../ui/Section";
+import { Section } from "../../ui/Section";
 
 /** The settings that turn a record into an event, which most sources leave alone. */
 const isMapping = (name: string): boolean => /^(labels|text_template|time_zone|event_.*)$/.test(name);

@@ -6,7 +6,7 @@ import { useDraft } from "../../form/slot";
 import { useSettled } from "../../lib/settled";
 import { Empty } from "../../ui/Empty";
 import { Loaded } from "../../ui/Loaded";
-import { Message, Notice } from "../../ui/Notice";
+import { Warnings } from "../../ui/Notice";
 import { Section } from "../../ui/Section";
 import { Events } from "./Events";
 
@@ -26,11 +26,7 @@ export function SourcePreview({ source, sample }: { source: Api["Source"]; sampl
       <Loaded query={query}>
         {({ events, warnings }) => (
           <>
-            {warnings.map((warning) => (
-              <Notice key={warning} tone="warn">
-                <Message text={warning} />
-              </Notice>
-            ))}
+            <Warnings texts={warnings} />
             {events.length ? <Events events={events} /> : <Empty title="This body gives no events" />}
           </>
         )}

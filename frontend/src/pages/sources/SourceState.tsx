@@ -1,8 +1,7 @@
 import type { Api } from "../../api/types";
+import { DAY } from "../../lib/format";
 import { State } from "../../ui/Badge";
 import { Ago } from "../../ui/Time";
-
-const DAY = 86_400_000;
 
 export function SourceState({ health }: { health?: Api["SourceHealth"] }) {
   if (!health) return null;

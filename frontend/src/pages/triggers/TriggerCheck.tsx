@@ -1,14 +1,14 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { answer, api } from "../../api/client";
 import type { Api } from "../../api/types";
-import { useAddress } from "../../catalog/ItemPage";
+import { useAddress } from "../../catalog/address";
 import { count, number } from "../../lib/format";
 import { useSettled } from "../../lib/settled";
 import { Badge } from "../../ui/Badge";
 import { Empty } from "../../ui/Empty";
 import { entityName } from "../../ui/Labels";
 import { Loaded } from "../../ui/Loaded";
-import { Message, Notice } from "../../ui/Notice";
+import { Warnings } from "../../ui/Notice";
 import { Section } from "../../ui/Section";
 import { Ago, Clock } from "../../ui/Time";
 
@@ -18,7 +18,7 @@ export function TriggerCheck({ trigger, isEdited }: { trigger: Api["Trigger"]; i
   const body = useSettled(trigger);
   const isReady = Boolean(body.sources?.length || body.condition?.every);
   const query = useQuery({
-    queryKey: ["trigger-check", body, isEdited],
+    queryKey: ["trigger-check", body],
     queryFn: () =>
       answer(
         saved && !isEdited
@@ -44,11 +44,7 @@ export function TriggerCheck({ trigger, isEdited }: { trigger: Api["Trigger"]; i
         <Loaded query={query}>
           {({ obstacles, entities }) => (
             <>
-              {obstacles.map((obstacle) => (
-                <Notice key={obstacle} tone="warn">
-                  <Message text={obstacle} />
-                </Notice>
-              ))}
+              <Warnings texts={obstacles} />
               {body.condition?.every && <p className="muted">It fires on its schedule, whatever arrives.</p>}
               {entities.length > 0 && (
                 <ul className="panel rows">

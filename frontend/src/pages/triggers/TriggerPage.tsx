@@ -1,7 +1,8 @@
 import { useNames } from "../../api/catalog";
 import type { Api } from "../../api/types";
+import { useStartingProject } from "../../catalog/address";
 import { NameField, ProjectField } from "../../catalog/fields";
-import { ItemPage, useStartingProject } from "../../catalog/ItemPage";
+import { ItemPage } from "../../catalog/ItemPage";
 import { anyValue, anyValues } from "../../form/codecs";
 import { CheckField, CodedField, SelectField, TextField } from "../../form/inputs";
 import { ListField } from "../../form/ListField";
