@@ -211,3 +211,27 @@ async fn postgres_reports_a_slow_query_and_follows_a_table_without_writing() {
     let latest = events_when(&shop, &jobs, |_| true).await;
     assert_eq!(latest.iter().filter(|event| event["payload"]["batch"] == 9999).count(), 1);
 }
+
+#[tokio::test]
+#[ignore = "needs real peers: make test-peers"]
+async fn postgres_keeps_its_place_when_its_password_changes_and_not_when_its_query_does() {
+    let (shop, postgres) = (Shop::local().await, Postgres::start().await);
+    let sql = async |sql| run(&mut postgres.psql(sql)).await.unwrap();
+    sql(
+        "INSERT INTO jobs (id, message) VALUES (500, 'job'); CREATE TABLE orders AS SELECT 1 AS id, 'order' AS message",
+    )
+    .await;
+    let config = |dsn, table| json!({"dsn": dsn, "query": format!("SELECT * FROM {table}"), "cursor_column": "id"});
+    let dsn = postgres.dsn("127.0.0.1", "require");
+    let name = add(&shop, "postgres", config(&dsn, "jobs")).await;
+    events_when(&shop, &name, |events| events.len() == 1).await;
+
+    sql("INSERT INTO jobs (id, message) VALUES (501, 'later'); ALTER ROLE admin PASSWORD 'db-password-456'").await;
+    let rotated = dsn.replace("123@", "456@");
+    for (table, expected) in [("jobs", &["later", "job"][..]), ("orders", &["order", "later", "job"])] {
+        let source = json!({"name": name, "connector": "postgres", "projects": [shop.project], "poll": "1s"});
+        shop.set("sources", with(source, json!({"config": config(&rotated, table)}))).await;
+        let events = events_when(&shop, &name, |events| events.len() >= expected.len()).await;
+        assert_eq!(tares_testkit::column(&json!(events), "text"), expected);
+    }
+}

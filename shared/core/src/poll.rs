@@ -5,14 +5,11 @@ use tares_sources::SourceSecrets;
 use tares_store::{Condition, Key, Record};
 
 use crate::catalog::{Snapshot, Source};
-use crate::digest::digest;
 use crate::jobs::{After, Transaction};
 use crate::{Result, Tares};
 
 #[derive(Serialize, Deserialize)]
 struct Cursor {
-    /// A cursor means nothing to another connector or another server.
-    valid_for: String,
     position: Option<String>,
 }
 
@@ -51,16 +48,14 @@ impl Tares {
             }
         }
         let decoder = catalog.decoder(source)?;
-        let valid_for = digest(&[&source.connector.to_string(), &decoder.origins().join(" ")]);
         let stored = self.table().load::<Cursor>(&cursor_key(&source.name)).await?;
-        let usable = stored.as_ref().filter(|stored| stored.value.valid_for == valid_for);
-        let position = usable.and_then(|stored| stored.value.position.as_deref());
+        let position = stored.as_ref().and_then(|stored| stored.value.position.as_deref());
         let polled = match decoder.poll(&secrets, position, self.now()).await {
             Ok(polled) => polled,
             Err(error) => return Ok(Err(error.to_string())),
         };
         if !polled.events.is_empty() || polled.cursor.as_deref() != position {
-            let cursor = Cursor { valid_for, position: polled.cursor }.put(cursor_key(&source.name));
+            let cursor = Cursor { position: polled.cursor }.put(cursor_key(&source.name));
             let mut transaction =
                 Transaction::of(vec![cursor.when(Condition::unchanged(stored.map(|stored| stored.version)))]);
             if !polled.events.is_empty() {

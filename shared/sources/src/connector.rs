@@ -3,18 +3,16 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use async_trait::async_trait;
 use secrecy::SecretString;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tares_base::strict::{self, Invalid};
-use url::Url;
 use utoipa::ToSchema;
 
 use crate::batch::Batch;
 use crate::delivery::{DecodeError, Decoded, Inbound};
-use crate::poll::{PollError, Progress, SourceSecrets};
+use crate::poll::Poller;
 use crate::{connectors, schema};
 
 macro_rules! connectors {
@@ -139,7 +137,6 @@ impl ConfigType {
 }
 
 /// A configured connector. Its config type implements the parts that apply to it.
-#[async_trait]
 pub(crate) trait Source: Send + Sync {
     /// What the config's types cannot say.
     fn check(&self) -> Result<(), Invalid> {
@@ -154,23 +151,9 @@ pub(crate) trait Source: Send + Sync {
         Err("this source checks no signatures".to_owned())
     }
 
-    /// Whether this config polls, given that the connector can.
-    fn polls(&self) -> bool {
-        true
-    }
-
-    /// Where a poll sends the source's secrets.
-    fn target(&self) -> Option<&Url> {
+    /// What polls for this config, if it polls.
+    fn poller(&self) -> Option<&dyn Poller> {
         None
-    }
-
-    async fn poll(
-        &self,
-        _secrets: &SourceSecrets,
-        _cursor: Option<&str>,
-        _batch: &mut Batch<'_>,
-    ) -> Result<Progress, PollError> {
-        Err(PollError("this source does not poll".to_owned()))
     }
 
     fn notes(&self, _selector: &BTreeMap<String, String>) -> Vec<String> {

@@ -8,27 +8,34 @@ use foldhash::{HashMap, HashSet};
 use jiff::{SignedDuration, Timestamp};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::batch::Batch;
+use crate::connector::Connector;
 use crate::poll::{PollError, Progress};
 
-const FORMAT: &str = "1:";
+const FORMAT: u8 = 1;
 const CURSOR_BYTES: usize = 96_000;
 /// As many fingerprints as a cursor has room for.
 pub(crate) const REMEMBERED: usize = 5_000;
 const LONGEST_CATCH_UP: SignedDuration = SignedDuration::from_hours(14 * 24);
 
-/// The state in a cursor. There is none at first, or when the source had another connector.
+/// What a stored cursor starts with, so that it is used only on what it was made for.
+pub(crate) fn tag(connector: Connector, subject: &Value) -> String {
+    format!("{FORMAT}:{connector}:{:016x}:", xxh3_64(subject.to_string().as_bytes()))
+}
+
+/// The state in a cursor. There is none at first.
 pub(crate) fn read<T: DeserializeOwned>(cursor: Option<&str>) -> Option<T> {
-    let packed = BASE64_STANDARD.decode(cursor?.strip_prefix(FORMAT)?).ok()?;
+    let packed = BASE64_STANDARD.decode(cursor?).ok()?;
     serde_json::from_slice(&zstd::decode_all(packed.as_slice()).ok()?).ok()
 }
 
 pub(crate) fn write(state: &impl Serialize, more: bool) -> Result<Progress, PollError> {
     let json = serde_json::to_vec(state).map_err(|error| PollError(error.to_string()))?;
     let packed = zstd::encode_all(json.as_slice(), 0).map_err(|error| PollError(error.to_string()))?;
-    let cursor = format!("{FORMAT}{}", BASE64_STANDARD.encode(packed));
+    let cursor = BASE64_STANDARD.encode(packed);
     if cursor.len() > CURSOR_BYTES {
         return Err(PollError("there is too much to keep track of between polls; ask for less".to_owned()));
     }

@@ -13,8 +13,8 @@ use crate::batch::Batch;
 use crate::connector::{Connector, Source};
 use crate::delivery::{DecodeError, Delivery, Inbound};
 use crate::mapping::Mapping;
-use crate::poll::{PollError, Polled, Progress, SourceSecrets};
-use crate::{limits, schema};
+use crate::poll::{PollError, Polled, Poller, Progress, SourceSecrets};
+use crate::{cursor, limits, schema};
 
 const POLL_TIME: Duration = Duration::from_secs(30);
 
@@ -62,25 +62,29 @@ impl Decoder {
     }
 
     pub fn polls(&self) -> bool {
-        self.connector.spec().polled && self.source.polls()
+        self.source.poller().is_some()
     }
 
     /// Where this config would send the source's secrets.
     pub fn origins(&self) -> Vec<String> {
-        self.source.target().map(outbound::origin).into_iter().collect()
+        self.source.poller().and_then(Poller::target).map(outbound::origin).into_iter().collect()
     }
 
-    /// What is new since `cursor`, which is the last poll's.
+    /// What is new since `cursor`, which is the last poll's. It starts afresh if that polled something else.
     pub async fn poll(
         &self,
         secrets: &SourceSecrets,
         cursor: Option<&str>,
         now: Timestamp,
     ) -> Result<Polled, PollError> {
+        let poller = self.source.poller().ok_or_else(|| PollError("this source does not poll".to_owned()))?;
+        let tag = cursor::tag(self.connector, &poller.subject(secrets));
+        let cursor = cursor.and_then(|cursor| cursor.strip_prefix(&tag));
         let mut batch = Batch::new(&self.mapping, now);
-        let poll = tokio::time::timeout(POLL_TIME, self.source.poll(secrets, cursor, &mut batch));
+        let poll = tokio::time::timeout(POLL_TIME, poller.poll(secrets, cursor, &mut batch));
         let late = |_| PollError(format!("no complete answer within {} s", POLL_TIME.as_secs()));
         let Progress { cursor, more } = poll.await.map_err(late)?.map_err(|error| error.without(secrets))?;
+        let cursor = cursor.map(|cursor| tag + &cursor);
         Ok(Polled { events: batch.delivery.events, cursor, more, warnings: batch.delivery.warnings })
     }
 

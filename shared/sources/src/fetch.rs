@@ -30,6 +30,11 @@ impl TryFrom<String> for Endpoint {
 }
 
 impl Endpoint {
+    /// The same with or without a closing slash.
+    pub fn base(&self) -> &str {
+        self.0.as_str().trim_end_matches('/')
+    }
+
     /// A GET of `path` under this URL, with the source's `token`, or its `password` for `username`.
     pub fn get(&self, path: &str, username: Option<&str>, secrets: &SourceSecrets) -> RequestBuilder {
         let mut url = self.0.clone();

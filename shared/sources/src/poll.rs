@@ -2,14 +2,38 @@
 
 use std::collections::BTreeMap;
 
+use async_trait::async_trait;
 use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
 use tares_base::text;
 use tares_timeline::Event;
+use url::Url;
 
+use crate::batch::Batch;
 use crate::delivery::DecodeError;
 
 /// A source's write-only config, by key.
 pub type SourceSecrets = BTreeMap<String, SecretString>;
+
+#[async_trait]
+pub(crate) trait Poller: Sync {
+    /// What is polled, as far as a cursor depends on it, and with no password or token.
+    ///
+    /// A cursor is dropped when this changes: it could skip what has not been read.
+    fn subject(&self, secrets: &SourceSecrets) -> Value;
+
+    /// Where a poll sends the source's secrets.
+    fn target(&self) -> Option<&Url> {
+        None
+    }
+
+    async fn poll(
+        &self,
+        secrets: &SourceSecrets,
+        cursor: Option<&str>,
+        batch: &mut Batch<'_>,
+    ) -> Result<Progress, PollError>;
+}
 
 /// What one poll found. The events and the cursor must be stored together.
 #[derive(Clone, Debug, Default)]

@@ -1,11 +1,12 @@
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use jiff::{SignedDuration, Timestamp};
 use reqwest::Client;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use tares_base::text;
 use utoipa::ToSchema;
 
@@ -13,7 +14,7 @@ use crate::batch::Batch;
 use crate::connector::{ConfigType, Source, Spec};
 use crate::fetch::{self, FetchError};
 use crate::labels::AddLabels;
-use crate::poll::{PollError, Progress, SourceSecrets};
+use crate::poll::{PollError, Poller, Progress, SourceSecrets};
 use crate::{body, cursor, limits, mapping, record};
 
 pub const SPEC: Spec = Spec {
@@ -55,40 +56,68 @@ struct Container {
     service: String,
 }
 
-#[async_trait]
+/// Where reading resumes.
+#[derive(Serialize, Deserialize)]
+struct Position {
+    by_id: BTreeMap<String, Timestamp>,
+    /// No container that is made later has a line before this.
+    others: Timestamp,
+}
+
 impl Source for DockerLogs {
+    fn poller(&self) -> Option<&dyn Poller> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl Poller for DockerLogs {
+    /// Each container has its own place in the cursor.
+    fn subject(&self, _: &SourceSecrets) -> Value {
+        json!(self.socket())
+    }
+
     async fn poll(
         &self,
         _: &SourceSecrets,
         cursor: Option<&str>,
         batch: &mut Batch<'_>,
     ) -> Result<Progress, PollError> {
-        let socket = self.socket.as_deref().unwrap_or(DEFAULT_SOCKET).trim_start_matches("unix://");
+        let socket = self.socket();
         let at_socket = |reason| PollError(format!("Docker at {socket}: {reason}"));
         let engine = Client::builder().unix_socket(socket).no_proxy().tls_certs_only([]).build();
         let engine = engine.map_err(|error| at_socket(error.to_string()))?;
         let containers = self.containers(&engine, batch).await.map_err(|error| at_socket(error.0))?;
 
         let limit = batch.received - SETTLE;
+        let before = cursor::read(cursor).unwrap_or(Position { by_id: BTreeMap::new(), others: limit });
+        let unread = before.others.min(limit - FIRST_LOOK_BACK);
+        let resume = |container: &Container| before.by_id.get(&container.id).copied().unwrap_or(unread);
         let mut window =
-            cursor::window(cursor::read(cursor).unwrap_or(limit - FIRST_LOOK_BACK), limit, LONGEST_READ, batch);
+            cursor::window(containers.iter().map(resume).min().unwrap_or(limit), limit, LONGEST_READ, batch);
         let outputs = loop {
+            let parts = containers.iter().map(|container| (container, resume(container).max(window.start)..window.end));
             let length = window.end.duration_since(window.start);
-            match outputs(&engine, &containers, &window).await {
+            match outputs(&engine, parts.collect()).await {
                 Err(FetchError::TooLarge) if length > SignedDuration::from_millis(10) => {
                     window.end = window.start + length / 4
                 }
                 other => break other?,
             }
         };
-        for (container, output) in containers.iter().zip(outputs) {
-            push_lines(batch, container, &output, &window)?;
+        for (container, part, output) in outputs {
+            push_lines(batch, container, &output, &part)?;
         }
-        cursor::write(&window.end, window.end < limit)
+        let by_id = containers.iter().map(|container| (container.id.clone(), resume(container).max(window.end)));
+        cursor::write(&Position { by_id: by_id.collect(), others: window.end }, window.end < limit)
     }
 }
 
 impl DockerLogs {
+    fn socket(&self) -> &str {
+        self.socket.as_deref().unwrap_or(DEFAULT_SOCKET).trim_start_matches("unix://")
+    }
+
     async fn containers(&self, engine: &Client, batch: &mut Batch<'_>) -> Result<Vec<Container>, PollError> {
         let answer = fetch::json(engine.get("http://docker/containers/json?all=1")).await?;
         let listed = fetch::results(&answer, "", "Docker")?.into_iter().filter_map(|container| {
@@ -109,16 +138,19 @@ impl DockerLogs {
     }
 }
 
-/// Each container's output in `window`, unless together they are more than one poll may hold.
-async fn outputs(
+/// Each container's output in its window, unless together they are more than one poll may hold.
+async fn outputs<'c>(
     engine: &Client,
-    containers: &[Container],
-    window: &Range<Timestamp>,
-) -> Result<Vec<String>, FetchError> {
+    windows: Vec<(&'c Container, Range<Timestamp>)>,
+) -> Result<Vec<(&'c Container, Range<Timestamp>, String)>, FetchError> {
     let epoch = |time: Timestamp| format!("{}.{:09}", time.as_second(), time.subsec_nanosecond());
-    let range = format!("since={}&until={}", epoch(window.start), epoch(window.end));
     let (mut outputs, mut bytes, mut lines) = (Vec::new(), 0, 0);
-    for Container { id, name, .. } in containers {
+    for (container, window) in windows {
+        if window.is_empty() {
+            continue;
+        }
+        let Container { id, name, .. } = container;
+        let range = format!("since={}&until={}", epoch(window.start), epoch(window.end));
         let url = format!("http://docker/containers/{id}/logs?stdout=1&stderr=1&timestamps=1&{range}");
         let output = match fetch::bytes(engine.get(url)).await {
             Ok(stream) => unframe(&stream),
@@ -133,7 +165,7 @@ async fn outputs(
         if bytes > limits::BODY_BYTES || lines > limits::EVENTS {
             return Err(FetchError::TooLarge);
         }
-        outputs.push(output);
+        outputs.push((container, window, output));
     }
     Ok(outputs)
 }

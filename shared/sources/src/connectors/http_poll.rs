@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
+use serde_json::{Value, json};
 use tares_base::strict::{self, Invalid};
 use tares_base::{outbound, text};
 use url::Url;
@@ -12,7 +13,7 @@ use crate::batch::Batch;
 use crate::connector::{ConfigType, Source, Spec};
 use crate::fetch::{self, Endpoint};
 use crate::json::Json;
-use crate::poll::{PollError, Progress, SourceSecrets};
+use crate::poll::{PollError, Poller, Progress, SourceSecrets};
 use crate::{body, mapping, snapshot};
 
 pub const SPEC: Spec = Spec {
@@ -54,12 +55,22 @@ struct HttpPoll {
     auth_header: Option<String>,
 }
 
-#[async_trait]
 impl Source for HttpPoll {
     fn check(&self) -> Result<(), Invalid> {
         let name = self.auth_header.as_ref().map(http::HeaderName::try_from).transpose();
         name.map_err(|_| Invalid::new("auth_header", "not a valid header name"))?;
         fetch::plain_headers(&self.headers).map(drop)
+    }
+
+    fn poller(&self) -> Option<&dyn Poller> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl Poller for HttpPoll {
+    fn subject(&self, _: &SourceSecrets) -> Value {
+        json!([self.url.0, self.items_field, self.id_field, self.headers])
     }
 
     fn target(&self) -> Option<&Url> {

@@ -2,6 +2,7 @@ use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use tares_base::Period;
 use url::Url;
 use utoipa::ToSchema;
@@ -11,7 +12,7 @@ use crate::connector::{ConfigType, Source, Spec};
 use crate::cursor::{self, Seen, Sieve};
 use crate::fetch::{self, Endpoint};
 use crate::labels::AddLabels;
-use crate::poll::{PollError, Progress, SourceSecrets};
+use crate::poll::{PollError, Poller, Progress, SourceSecrets};
 use crate::{body, mapping, record};
 
 pub const SPEC: Spec = Spec {
@@ -64,8 +65,19 @@ struct Position {
     seen: Seen,
 }
 
-#[async_trait]
 impl Source for Loki {
+    fn poller(&self) -> Option<&dyn Poller> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl Poller for Loki {
+    /// In Grafana Cloud the user name is the tenant.
+    fn subject(&self, _: &SourceSecrets) -> Value {
+        json!([self.url.base(), self.query.trim(), self.tenant_id, self.username])
+    }
+
     fn target(&self) -> Option<&Url> {
         Some(&self.url.0)
     }

@@ -1,7 +1,10 @@
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use tares_base::Period;
 use tares_base::strict::Invalid;
 use url::Url;
@@ -11,7 +14,7 @@ use crate::batch::Batch;
 use crate::connector::{ConfigType, Source, Spec};
 use crate::fetch::{self, Endpoint};
 use crate::labels::AddLabels;
-use crate::poll::{PollError, Progress, SourceSecrets};
+use crate::poll::{PollError, Poller, Progress, SourceSecrets};
 use crate::{cursor, mapping};
 
 pub const SPEC: Spec = Spec {
@@ -65,7 +68,6 @@ fn default_step() -> Period {
     Period::seconds(30)
 }
 
-#[async_trait]
 impl Source for Prometheus {
     fn check(&self) -> Result<(), Invalid> {
         if self.queries.is_empty() {
@@ -77,35 +79,63 @@ impl Source for Prometheus {
         Ok(())
     }
 
+    fn poller(&self) -> Option<&dyn Poller> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl Poller for Prometheus {
+    /// Each query has its own place in the cursor.
+    fn subject(&self, _: &SourceSecrets) -> Value {
+        json!([self.url.base(), self.username])
+    }
+
     fn target(&self) -> Option<&Url> {
         Some(&self.url.0)
     }
 
-    /// The cursor is the time of the next point, so points missed while Tares was down are read later.
+    /// The cursor holds the time of each query's next point, so points missed while Tares was down are read later.
     async fn poll(
         &self,
         secrets: &SourceSecrets,
         cursor: Option<&str>,
         batch: &mut Batch<'_>,
     ) -> Result<Progress, PollError> {
+        let before: BTreeMap<String, Timestamp> = cursor::read(cursor).unwrap_or_default();
+        let mut after = BTreeMap::new();
+        for query in &self.queries {
+            let about =
+                |PollError(reason)| PollError(format!("{}: {reason}", query.name.as_ref().unwrap_or(&query.expr)));
+            let next = self.push_points(query, before.get(query.expr.trim()).copied(), secrets, batch).await;
+            after.insert(query.expr.trim(), next.map_err(about)?);
+        }
+        cursor::write(&after, after.values().any(|next| *next <= batch.received))
+    }
+}
+
+impl Prometheus {
+    /// Adds the points from `next` on, and gives the time of the one after them.
+    async fn push_points(
+        &self,
+        query: &Query,
+        next: Option<Timestamp>,
+        secrets: &SourceSecrets,
+        batch: &mut Batch<'_>,
+    ) -> Result<Timestamp, PollError> {
         let step = SignedDuration::from_secs(self.step.duration().as_secs().cast_signed());
         let now = Timestamp::from_second(batch.received.as_second()).unwrap_or(batch.received);
-        let next = cursor::read(cursor).unwrap_or(now - step * STEPS);
+        let next = next.unwrap_or(now - step * STEPS);
         if next > now {
-            return cursor::write(&next, false);
+            return Ok(next);
         }
         let window = cursor::window(next, now, step * STEPS, batch);
         let range = [("start", window.start.as_second()), ("end", window.end.as_second()), ("step", step.as_secs())];
-        for query in &self.queries {
-            let request = self.url.get("/api/v1/query_range", self.username.as_deref(), secrets);
-            let answer = fetch::json(request.query(&[("query", &query.expr)]).query(&range)).await;
-            let about =
-                |PollError(reason)| PollError(format!("{}: {reason}", query.name.as_ref().unwrap_or(&query.expr)));
-            answer.and_then(|answer| push_series(batch, query, &answer)).map_err(about)?;
-        }
+        let request = self.url.get("/api/v1/query_range", self.username.as_deref(), secrets);
+        let answer = fetch::json(request.query(&[("query", &query.expr)]).query(&range)).await?;
+        push_series(batch, query, &answer)?;
         let steps = window.end.duration_since(window.start).as_secs() / step.as_secs() + 1;
-        let next = window.start + SignedDuration::from_secs(steps * step.as_secs());
-        cursor::write(&next, next <= now)
+        Ok(window.start + SignedDuration::from_secs(steps * step.as_secs()))
     }
 }
 

@@ -2,6 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use url::Url;
 use utoipa::ToSchema;
 
@@ -9,7 +10,7 @@ use super::alertmanager::push_alert;
 use crate::batch::Batch;
 use crate::connector::{ConfigType, Source, Spec};
 use crate::fetch::{self, Endpoint};
-use crate::poll::{PollError, Progress, SourceSecrets};
+use crate::poll::{PollError, Poller, Progress, SourceSecrets};
 use crate::{body, cursor, mapping};
 
 pub const SPEC: Spec = Spec {
@@ -44,8 +45,18 @@ struct Firing {
     since: Option<String>,
 }
 
-#[async_trait]
 impl Source for PrometheusAlerts {
+    fn poller(&self) -> Option<&dyn Poller> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl Poller for PrometheusAlerts {
+    fn subject(&self, _: &SourceSecrets) -> Value {
+        json!([self.url.base(), self.username])
+    }
+
     fn target(&self) -> Option<&Url> {
         Some(&self.url.0)
     }

@@ -7,7 +7,7 @@ use axum::extract::{Path, Query};
 use axum::routing::get;
 use jiff::{SignedDuration, Timestamp};
 use tares_sources::{PollError, SourceSecrets};
-use tares_testkit::{ClosedPort, Sink};
+use tares_testkit::{CannedPostgres, ClosedPort, Sink};
 
 use crate::support::*;
 
@@ -26,7 +26,9 @@ impl Poller {
 
     /// Polls until nothing more is waiting, `seconds` after [`NOW`].
     async fn drain(&mut self, seconds: i64) -> Result<Vec<Event>, PollError> {
-        let secrets: SourceSecrets = ["token", "auth_value"].map(|name| (name.to_owned(), "s3cret".into())).into();
+        let mut secrets: SourceSecrets = ["token", "auth_value"].map(|name| (name.to_owned(), "s3cret".into())).into();
+        let given = |name: &&str| Some((name.to_string(), self.config[name].as_str()?.into()));
+        secrets.extend(self.connector.secret_fields().iter().filter_map(given));
         let (mut events, now) = (Vec::new(), NOW + SignedDuration::from_secs(seconds));
         loop {
             let polled =
@@ -73,6 +75,11 @@ async fn prometheus_points_come_once_each_across_an_outage() {
     let offsets: Vec<_> = points.iter().map(|point| point.time.duration_since(NOW).as_secs()).collect();
     assert_eq!(offsets, (-1800..=20_010).step_by(30).collect::<Vec<_>>());
     assert_eq!((&*points[0].event_type, points[0].value, entity(&points[0])), ("errors", Some(0.5), Some("cart")));
+
+    poller.config["queries"] = json!([{"name": "renamed", "expr": "up"}, {"name": "added", "expr": "down"}]);
+    let points = poller.drain(20_040).await.unwrap();
+    let count = |name| points.iter().filter(|point| point.event_type == name).count();
+    assert_eq!((count("renamed"), count("added")), (1, 61));
 }
 
 #[tokio::test]
@@ -179,11 +186,78 @@ async fn docker_lines_come_once_each_with_and_without_a_terminal() {
     let mut poller = Poller::new(DockerLogs, json!({"socket": socket, "containers": ["cart", "db"]}));
     let mut lines = Vec::new();
     for seconds in [3, 3, 6, 9000] {
+        if seconds == 6 {
+            poller.config["containers"] = json!(["cart", "db", "other"]);
+        }
         lines.extend(poller.drain(seconds).await.unwrap().iter().map(|e| format!("{} {}", entity(e).unwrap(), e.text)));
     }
     lines.sort();
-    let expected = ["cart framed", "db tty"].map(|start| (0..10).map(move |n| format!("{start} {n}")));
+    let expected = ["cart framed", "db tty", "other other"].map(|start| (0..10).map(move |n| format!("{start} {n}")));
     assert_eq!(lines, expected.into_iter().flatten().collect::<Vec<_>>());
+}
+
+#[tokio::test]
+async fn an_edit_starts_a_poller_afresh_only_if_it_changes_what_is_polled() {
+    let second = NOW.as_second() - 60;
+    let stub = Sink::answering(move |request| {
+        let series = json!({"stream": {}, "metric": {}, "values": [[second.to_string(), "1"]]});
+        let answer = if request.path.contains("/api/v1/") {
+            json!({"data": {"result": [series], "alerts": [{"state": "firing"}]}})
+        } else {
+            json!([{"id": 1, "sha": "a"}])
+        };
+        (200, vec![], answer.to_string())
+    })
+    .await;
+    let database = CannedPostgres::start().await;
+    database.set([r#"{"id": 1, "at": 1}"#]);
+    let (url, dsn) = (stub.url(), database.dsn());
+    let (slashed, elsewhere, labels) = (format!("{url}/"), format!("{url}/other"), json!([{"name": "id"}]));
+    // A config, the edits that keep its place, and those that do not.
+    let cases = [
+        (
+            Postgres,
+            json!({"dsn": dsn, "query": "SELECT * FROM jobs", "cursor_column": "id"}),
+            json!({"dsn": dsn.replace("password-1", "password-2"), "query": "SELECT *\nFROM jobs;", "labels": labels}),
+            json!({"dsn": dsn.replace("shop", "other"), "query": "SELECT * FROM orders", "cursor_column": "at"}),
+        ),
+        (
+            Loki,
+            json!({"url": url, "query": "{a=\"b\"}"}),
+            json!({"url": slashed, "token": "new", "labels": labels}),
+            json!({"url": elsewhere, "query": "{a=\"c\"}", "tenant_id": "t", "username": "u"}),
+        ),
+        (
+            Prometheus,
+            json!({"url": url, "queries": [{"expr": "up"}]}),
+            json!({"url": slashed, "token": "new", "step": "1m"}),
+            json!({"url": elsewhere, "queries": [{"expr": "down"}]}),
+        ),
+        (PrometheusAlerts, json!({"url": url}), json!({"token": "new", "labels": labels}), json!({"url": elsewhere})),
+        (
+            Github,
+            json!({"api_url": url, "repo": "shop/cart"}),
+            json!({"token": "new", "repo": "Shop/Cart", "branch": "main"}),
+            json!({"api_url": elsewhere, "repo": "shop/fork"}),
+        ),
+        (
+            HttpPoll,
+            json!({"url": url, "id_field": "id"}),
+            json!({"auth_value": "new", "event_type": "audit"}),
+            json!({"url": format!("{url}/?team=2"), "headers": {"X-Team": "2"}}),
+        ),
+    ];
+    for (connector, config, same, other) in cases {
+        let mut first = Poller::new(connector, config.clone());
+        assert_eq!(first.drain(0).await.unwrap().len(), 1, "{connector}");
+        for (edits, expected) in [(same, 0), (other, 1)] {
+            for (key, value) in edits.as_object().unwrap() {
+                let mut edited = Poller { connector, config: config.clone(), cursor: first.cursor.clone() };
+                edited.config[key] = value.clone();
+                assert_eq!(edited.drain(0).await.unwrap().len(), expected, "{connector} with {key}: {value}");
+            }
+        }
+    }
 }
 
 #[tokio::test]

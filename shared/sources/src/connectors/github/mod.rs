@@ -4,6 +4,7 @@ mod webhook;
 use async_trait::async_trait;
 use secrecy::SecretString;
 use serde::Deserialize;
+use serde_json::{Value, json};
 use sha2::Sha256;
 use tares_base::strict::Invalid;
 use url::Url;
@@ -13,7 +14,7 @@ use crate::batch::Batch;
 use crate::connector::{ConfigType, Source, Spec};
 use crate::delivery::{Decoded, DeliveryId, Inbound};
 use crate::fetch::Endpoint;
-use crate::poll::{PollError, Progress, SourceSecrets};
+use crate::poll::{PollError, Poller, Progress, SourceSecrets};
 use crate::{body, mapping, signature};
 
 pub const SPEC: Spec = Spec {
@@ -48,7 +49,6 @@ fn public_api() -> Endpoint {
     Endpoint(Url::parse("https://api.github.com").expect("the URL is valid"))
 }
 
-#[async_trait]
 impl Source for Github {
     fn check(&self) -> Result<(), Invalid> {
         let is_name = |part: &str| {
@@ -70,12 +70,20 @@ impl Source for Github {
         signature::check::<Sha256>(secret, inbound, "X-Hub-Signature-256", "")
     }
 
-    fn polls(&self) -> bool {
-        self.repo.is_some()
+    fn poller(&self) -> Option<&dyn Poller> {
+        self.repo.is_some().then_some(self)
+    }
+}
+
+#[async_trait]
+impl Poller for Github {
+    /// A commit has the same hash on every branch.
+    fn subject(&self, _: &SourceSecrets) -> Value {
+        json!([self.api_url.base(), self.repo.as_deref().map(str::to_lowercase)])
     }
 
     fn target(&self) -> Option<&Url> {
-        self.polls().then_some(&self.api_url.0)
+        Some(&self.api_url.0)
     }
 
     async fn poll(

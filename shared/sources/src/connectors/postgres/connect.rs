@@ -7,11 +7,12 @@ use futures::TryStreamExt;
 use serde_json::value::RawValue;
 use tares_base::outbound;
 use tokio::net::TcpStream;
-use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::Client;
+use tokio_postgres::config::SslMode;
 use tokio_postgres::tls::MakeTlsConnect;
-use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::dsn::Dsn;
 use super::tls;
 use crate::limits;
 use crate::poll::PollError;
@@ -19,16 +20,9 @@ use crate::poll::PollError;
 const BEGIN: &str = "BEGIN READ ONLY; SET LOCAL statement_timeout = '20s'; SET LOCAL TIME ZONE 'UTC'";
 
 /// The rows of `SELECT tares_row {from}`, each as a JSON object.
-pub(super) async fn rows(dsn: &str, ca_certificate: Option<&str>, from: &str) -> Result<Vec<Box<RawValue>>, PollError> {
-    // The driver leaves verification to its caller, and so does not know the modes that ask for it.
-    let unverified =
-        dsn.trim().replace("sslmode=verify-full", "sslmode=require").replace("sslmode=verify-ca", "sslmode=require");
-    let verify = ca_certificate.is_some() || unverified != dsn.trim();
-    let invalid =
-        || PollError("`dsn` must look like postgres://user:password@host:5432/database?sslmode=require".to_owned());
-    let mut config: Config = unverified.parse().map_err(|_| invalid())?;
-    let Some(Host::Tcp(host)) = config.get_hosts().first().cloned() else { return Err(invalid()) };
-    let port = config.get_ports().first().copied().unwrap_or(5432);
+pub(super) async fn rows(dsn: Dsn, ca_certificate: Option<&str>, from: &str) -> Result<Vec<Box<RawValue>>, PollError> {
+    let Dsn { mut config, host, port, verify } = dsn;
+    let verify = verify || ca_certificate.is_some();
     if verify {
         config.ssl_mode(SslMode::Require);
     }

@@ -1,19 +1,21 @@
 mod connect;
+mod dsn;
 mod tls;
 
 use async_trait::async_trait;
-use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use tares_base::Period;
 use tares_base::strict::Invalid;
 use utoipa::ToSchema;
 
+use self::dsn::Dsn;
 use crate::batch::Batch;
 use crate::connector::{ConfigType, Source, Spec};
 use crate::cursor::{self, Seen, Sieve};
 use crate::json::Json;
-use crate::poll::{PollError, Progress, SourceSecrets};
+use crate::poll::{PollError, Poller, Progress, SourceSecrets};
 use crate::{body, mapping, record, snapshot};
 
 pub const SPEC: Spec = Spec {
@@ -68,12 +70,10 @@ fn default_slowness() -> Period {
 /// Reading resumes at `from`, which rows written later may share. `seen` are those already taken.
 #[derive(Default, Serialize, Deserialize)]
 struct Position {
-    column: String,
     from: Option<String>,
     seen: Seen,
 }
 
-#[async_trait]
 impl Source for Postgres {
     fn check(&self) -> Result<(), Invalid> {
         if self.query.is_some() == self.preset.is_some() {
@@ -86,29 +86,41 @@ impl Source for Postgres {
         roots.map(drop).map_err(|message| Invalid::new("ca_certificate", message))
     }
 
+    fn poller(&self) -> Option<&dyn Poller> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl Poller for Postgres {
+    fn subject(&self, secrets: &SourceSecrets) -> Value {
+        let database = Dsn::of(secrets).ok().map(|dsn| dsn.database());
+        let words = self.query.as_deref().map(|query| statement(query).split_whitespace().collect::<Vec<_>>());
+        json!([database, words, self.cursor_column])
+    }
+
     async fn poll(
         &self,
         secrets: &SourceSecrets,
         cursor: Option<&str>,
         batch: &mut Batch<'_>,
     ) -> Result<Progress, PollError> {
-        let dsn = secrets.get("dsn").ok_or_else(|| PollError("give the source a `dsn`".to_owned()))?.expose_secret();
         let select = async |query: &str, rest: &str| {
             // The line break ends any comment that the query closes with.
-            let sql = format!("FROM ({}\n) AS tares_row {rest}", query.trim().trim_end_matches(';'));
-            connect::rows(dsn, self.ca_certificate.as_deref(), &sql).await
+            let sql = format!("FROM ({}\n) AS tares_row {rest}", statement(query));
+            connect::rows(Dsn::of(secrets)?, self.ca_certificate.as_deref(), &sql).await
         };
         let all = format!("LIMIT {}", cursor::REMEMBERED + 1);
         match (&self.query, &self.cursor_column) {
             (Some(query), Some(column)) => {
-                let position = cursor::read(cursor).filter(|position: &Position| position.column == *column);
+                let position: Option<Position> = cursor::read(cursor);
                 let is_first = position.is_none();
-                let position = position.unwrap_or(Position { column: column.clone(), ..Position::default() });
-                let mut rows = select(query, &next_page(&position, is_first)).await?;
+                let position = position.unwrap_or_default();
+                let mut rows = select(query, &next_page(column, &position, is_first)).await?;
                 if is_first {
                     rows.reverse();
                 }
-                push_page(batch, &records(&rows)?, position)
+                push_page(batch, &records(&rows)?, column, position)
             }
             (Some(query), None) => snapshot::push_new(batch, &records(&select(query, &all).await?)?, None, cursor),
             (None, _) => {
@@ -120,25 +132,29 @@ impl Source for Postgres {
     }
 }
 
+fn statement(query: &str) -> &str {
+    query.trim().trim_end_matches(';')
+}
+
 fn records(rows: &[Box<RawValue>]) -> Result<Vec<Json<'_>>, PollError> {
     rows.iter().map(|row| Ok(body::check_nesting(row.get()).map(|()| Json::new(row))?)).collect()
 }
 
 /// The first poll takes the newest rows, not the table's whole history.
-fn next_page(position: &Position, is_first: bool) -> String {
-    let column = format!("tares_row.\"{}\"", position.column.replace('"', "\"\""));
+fn next_page(column: &str, position: &Position, is_first: bool) -> String {
+    let column = format!("tares_row.\"{}\"", column.replace('"', "\"\""));
     // A quoted literal takes the column's type, which a parameter would have to be told.
     let since = position.from.as_ref().map(|from| format!(">= E'{}'", from.replace('\\', "\\\\").replace('\'', "''")));
     let (since, order) = (since.as_deref().unwrap_or("IS NOT NULL"), if is_first { "DESC" } else { "ASC" });
     format!("WHERE {column} {since} ORDER BY {column} {order} LIMIT {}", PAGE + position.seen.count())
 }
 
-fn push_page(batch: &mut Batch, rows: &[Json], position: Position) -> Result<Progress, PollError> {
+fn push_page(batch: &mut Batch, rows: &[Json], column: &str, position: Position) -> Result<Progress, PollError> {
     let Some(last) = rows.last() else { return cursor::write(&position, false) };
-    let Position { column, from, seen } = position;
+    let Position { from, seen } = position;
     let more = rows.len() == PAGE + seen.count();
     // When no row has joined those at the cursor, none of them is new, even if one has been updated since.
-    let at_cursor = rows.iter().take_while(|row| row.text(&column).as_deref() == from.as_deref()).count();
+    let at_cursor = rows.iter().take_while(|row| row.text(column).as_deref() == from.as_deref()).count();
     let known = if at_cursor <= seen.count() { at_cursor } else { 0 };
     let mut sieve = Sieve::new(seen);
     for (index, row) in rows.iter().enumerate() {
@@ -146,11 +162,11 @@ fn push_page(batch: &mut Batch, rows: &[Json], position: Position) -> Result<Pro
             record::push(batch, row)?;
         }
     }
-    let from = last.text(&column).ok_or_else(|| PollError(format!("`{column}` must be a number, a time or text")))?;
-    let ties = rows.iter().rev().take_while(|row| row.is(&column, &from)).count();
+    let from = last.text(column).ok_or_else(|| PollError(format!("`{column}` must be a number, a time or text")))?;
+    let ties = rows.iter().rev().take_while(|row| row.is(column, &from)).count();
     let crowded = |_| PollError(format!("too many rows share one value of `{column}`; choose a column such as an id"));
     let seen = sieve.last(ties).map_err(crowded)?;
-    cursor::write(&Position { column, from: Some(from.into()), seen }, more)
+    cursor::write(&Position { from: Some(from.into()), seen }, more)
 }
 
 fn push_slow_queries(batch: &mut Batch, rows: &[Json], cursor: Option<&str>) -> Result<Progress, PollError> {
