@@ -122,15 +122,6 @@ pub fn time(at: Timestamp) -> String {
     format!("{at:.0}")
 }
 
-/// What the API calls a status, a role or the like.
-pub fn word(value: impl Serialize) -> String {
-    serde_json::json!(value).as_str().unwrap_or_default().to_owned()
-}
-
-pub fn labels<'a>(labels: impl IntoIterator<Item = (&'a String, &'a String)>) -> String {
-    labels.into_iter().map(|(name, value)| format!("{name}={value}")).join(" ")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

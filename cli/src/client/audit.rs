@@ -4,12 +4,13 @@ use anyhow::Result;
 use clap::Args;
 use jiff::Timestamp;
 use reqwest::Method;
+use tares_base::text::{labels, word};
 use tares_core::audit::{AuditedCall, CallFilter, CallPage, ChangePage};
 
 use super::catalog::print_change;
 use super::runs::note_next_page;
 use super::{Client, parse_time};
-use crate::terminal::{self, Output, Style, labels, say, say_in, table, time, word};
+use crate::terminal::{self, Output, Style, say, say_in, table, time};
 
 #[derive(Args)]
 pub struct Audit {

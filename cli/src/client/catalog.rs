@@ -9,13 +9,14 @@ use clap::Args;
 use reqwest::Method;
 use serde_json::json;
 use tares_api::wire::Import;
+use tares_base::text::word;
 use tares_core::Caller;
 use tares_core::catalog::{Action, Change, DEFAULT_PROJECT, ImportMode, ImportReport, Skill};
 use tares_sources::limits::BODY_BYTES;
 
 use super::Client;
 use crate::exit::Exit;
-use crate::terminal::{self, Output, Style, say, say_in, word};
+use crate::terminal::{self, Output, Style, say, say_in};
 
 #[derive(Args)]
 pub struct Apply {
@@ -65,7 +66,7 @@ impl Apply {
             return Err(Exit::Usage.because("--replace would remove everything but this skill. Leave it out"));
         }
         let caller: Caller = client.get(&["api", "me"]).await?;
-        skill.project = self.project.clone().or(caller.project).unwrap_or(skill.project);
+        skill.project = caller.project_or_default(self.project.clone());
         Ok(serde_saphyr::to_string(&json!({"skills": [skill]}))?)
     }
 }

@@ -3,11 +3,12 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use tares_base::text::{labels, word};
 use tares_core::runs::{CallStatus, Run, Status, StepKind, StepView, Verification};
 
 use super::Client;
 use crate::exit::Exit;
-use crate::terminal::{Output, Style, indent, labels, note, one_line, say, say_in, word};
+use crate::terminal::{Output, Style, indent, note, one_line, say, say_in};
 
 const LINE_CHARS: usize = 200;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(5);

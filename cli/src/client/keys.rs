@@ -4,12 +4,13 @@ use anyhow::Result;
 use clap::Subcommand;
 use reqwest::Method;
 use tares_api::wire::Done;
+use tares_base::text::word;
 use tares_core::Role;
 use tares_core::keys::{ApiKey, NewKey};
 
 use super::Client;
 use super::runs::parse_word;
-use crate::terminal::{Output, note, say, table, time, word};
+use crate::terminal::{Output, note, say, table, time};
 
 #[derive(Subcommand)]
 pub enum Command {

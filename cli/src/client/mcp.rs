@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use clap::Subcommand;
+use tares_base::text::word;
 use tares_core::servers::{Drift, ListedTool, ServerReport};
 
 use super::Client;
 use crate::exit::Exit;
-use crate::terminal::{Output, Style, say_in, table, word};
+use crate::terminal::{Output, Style, say_in, table};
 
 #[derive(Subcommand)]
 pub enum Command {

@@ -4,12 +4,13 @@ use anyhow::Result;
 use clap::Args;
 use serde::de::DeserializeOwned;
 use tares_api::wire::Comment;
+use tares_base::text::{labels, word};
 use tares_core::runs::{NewRun, Outcome, Question, Run, RunFilter, RunPage, RunSummary, Status};
 
 use super::follow::Follower;
 use super::{Client, parse_label};
 use crate::exit::Exit;
-use crate::terminal::{Output, labels, note, say, table, time, word};
+use crate::terminal::{Output, note, say, table, time};
 
 #[derive(Args)]
 pub struct Start {

@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 use tares_api::wire::Actions;
+use tares_base::text::{labels, word};
 use tares_core::gate::Pause;
 use tares_core::overview::Overview;
 use tares_core::runs::Approval;
 
 use super::{Client, follow, runs};
-use crate::terminal::{Output, Style, indent, labels, say, say_in, table, time, word};
+use crate::terminal::{Output, Style, indent, say, say_in, table, time};
 
 pub async fn show(client: &Client, output: Output) -> Result<()> {
     output.show(&client.get(&["api", "overview"]).await?, |overview: &Overview| {

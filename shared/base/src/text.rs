@@ -1,6 +1,9 @@
 //! Text as it is shown to people and models.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
 
 /// The most characters that any tool result may have, its truncation notice included.
 pub const TOOL_RESULT_CHARS: usize = 8_000;
@@ -33,6 +36,16 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 pub fn decode_exactly(bytes: &[u8]) -> Option<Cow<'_, str>> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     (!is_malformed).then_some(text)
+}
+
+/// What the API calls a status, a role or the like. Empty for none.
+pub fn word(value: impl Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().to_owned()
+}
+
+/// Such as `pod=cart-1 service=cart`.
+pub fn labels(labels: &BTreeMap<String, String>) -> String {
+    labels.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
 }
 
 /// The candidate that `typed` is most like.

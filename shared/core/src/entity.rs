@@ -3,12 +3,13 @@ use std::fmt;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use tares_base::text;
 use tares_timeline::{Event, Kind};
 
 use crate::digest::digest;
 
 /// What a run is about: usually one label, such as `service=checkout`. A scheduled run has none.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Entity {
     pub labels: BTreeMap<String, String>,
     /// The label that names it. Any others narrow it down.
@@ -60,9 +61,6 @@ impl Entity {
 
 impl fmt::Display for Entity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.labels.is_empty() {
-            return f.write_str("the whole system");
-        }
-        write!(f, "{}", self.labels.iter().map(|(name, value)| format!("{name}={value}")).join(" "))
+        if self.labels.is_empty() { f.write_str("the whole system") } else { f.write_str(&text::labels(&self.labels)) }
     }
 }

@@ -174,9 +174,7 @@ impl Tares {
         let catalog = self.catalog().await?;
         let projects = match project.or(caller.project.as_ref()) {
             Some(project) => {
-                if !caller.sees(std::slice::from_ref(project)) {
-                    caller.require_unheld()?;
-                }
+                caller.require_sight_of(std::slice::from_ref(project))?;
                 vec![catalog.require::<Project>(project)?.name.clone()]
             }
             None => catalog.projects.iter().map(|project| project.name.clone()).collect(),

@@ -209,9 +209,7 @@ fn admit<'a>(catalog: &'a Snapshot, caller: Option<&Caller>, name: Option<&str>)
         return Err(Error::Forbidden("this key may not deliver events; use one with the role ingest".to_owned()));
     }
     let source = found?;
-    if !caller.sees(&source.projects) {
-        caller.require_unheld()?;
-    }
+    caller.require_sight_of(&source.projects)?;
     Ok(source)
 }
 

@@ -4,10 +4,11 @@ use jiff::Timestamp;
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
+use tares_base::text::word;
 use tares_store::{Condition, Key, Range, Record, Write};
 use utoipa::ToSchema;
 
-use crate::catalog::{Action, Change, Project};
+use crate::catalog::{Action, Change, DEFAULT_PROJECT, Project};
 use crate::digest::{digest, random_id};
 use crate::error::no_such;
 use crate::{Error, Result, Tares};
@@ -52,6 +53,19 @@ impl Caller {
 
     pub fn sees(&self, projects: &[String]) -> bool {
         self.project.as_ref().is_none_or(|own| projects.contains(own))
+    }
+
+    pub fn sees_project(&self, project: &str) -> bool {
+        self.project.as_ref().is_none_or(|own| own == project)
+    }
+
+    pub fn require_sight_of(&self, projects: &[String]) -> Result<()> {
+        if self.sees(projects) { Ok(()) } else { self.require_unheld() }
+    }
+
+    /// `named`, or else the key's own project, or else the default one.
+    pub fn project_or_default(&self, named: Option<String>) -> String {
+        named.or_else(|| self.project.clone()).unwrap_or_else(|| DEFAULT_PROJECT.to_owned())
     }
 
     /// For what affects or reveals all projects.
@@ -125,9 +139,7 @@ impl Tares {
         if !(1..=100).contains(&name.chars().count()) || !name.chars().all(is_legal) || name.starts_with('.') {
             return Err(Error::invalid("name", "needs 1 to 100 letters, digits, `_`, `-`, `.` or `@`"));
         }
-        if !caller.sees(project.as_slice()) {
-            caller.require_unheld()?;
-        }
+        caller.require_sight_of(project.as_slice())?;
         let catalog = self.catalog().await?;
         if let Some(project) = &project {
             catalog.require::<Project>(project).map_err(|error| Error::invalid("project", error.to_string()))?;
@@ -160,6 +172,6 @@ impl Tares {
 }
 
 fn change(action: Action, holder: &Caller) -> Change {
-    let role = format!("role: {:?}", holder.role).to_lowercase();
+    let role = format!("role: {}", word(holder.role));
     Change { projects: holder.project.iter().cloned().collect(), ..Change::outside(action, "keys", &holder.name, role) }
 }

@@ -75,8 +75,7 @@ impl Tares {
         concerns.extend(self.notification_concerns(caller, &catalog).await?);
         let reports = self.server_reports(&catalog).await?;
         concerns.extend(reports.iter().filter_map(|(name, report)| server_concern(name, report)));
-        let agents =
-            catalog.agents.iter().filter(|agent| caller.sees(std::slice::from_ref(&agent.project))).collect_vec();
+        let agents = catalog.agents.iter().filter(|agent| caller.sees_project(&agent.project)).collect_vec();
         Ok(Overview {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             healthy: concerns.is_empty(),
@@ -86,20 +85,13 @@ impl Tares {
             findings: runs.iter().filter(|run| run.has_finding()).take(RECENT_FINDINGS).cloned().collect(),
             last_day: RunTotals {
                 runs: runs.len(),
-                fell_short: runs
-                    .iter()
-                    .filter(|run| matches!(run.status, Status::Failed | Status::Exhausted | Status::Capped))
-                    .count(),
+                fell_short: runs.iter().filter(|run| run.status.fell_short()).count(),
                 actions: runs.iter().map(|run| run.actions).sum(),
                 cost_usd: runs.iter().filter_map(|run| run.cost_usd).fold(0.0, |total, cost| total + cost),
                 partial,
             },
             sources,
-            triggers: catalog
-                .triggers
-                .iter()
-                .filter(|trigger| caller.sees(std::slice::from_ref(&trigger.project)))
-                .count(),
+            triggers: catalog.triggers.iter().filter(|trigger| caller.sees_project(&trigger.project)).count(),
             agents: agents.len(),
             enabled_agents: agents.iter().filter(|agent| agent.enabled).count(),
             mcp_servers: catalog.mcp_servers.len(),

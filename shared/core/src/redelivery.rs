@@ -42,7 +42,7 @@ impl Tares {
             if last.as_ref().is_some_and(|last| last.value == seen) {
                 return Ok(false);
             }
-            let (mut attempt, unchanged) = (transaction.clone(), Condition::unchanged(last.map(|last| last.version)));
+            let (mut attempt, unchanged) = (transaction.clone(), Condition::as_loaded(&last));
             attempt.writes.insert(0, seen.put(key.clone()).when(unchanged).expiring(self.now() + id.remember));
             match self.commit(attempt).await {
                 Err(tares_store::StoreError::Conflict(0)) => {}

@@ -156,7 +156,7 @@ impl Tares {
     /// What was accepted at one URL says nothing of another.
     async fn stored_listing(&self, server: &McpServer) -> Result<(Listing, Condition)> {
         let stored = self.table().load::<Listing>(&key(&server.name)).await?;
-        let unchanged = Condition::unchanged(stored.as_ref().map(|stored| stored.version));
+        let unchanged = Condition::as_loaded(&stored);
         let listing = stored.map(|Stored { value, .. }| value).filter(|listing| listing.url == server.url);
         Ok((listing.unwrap_or_else(|| Listing { url: server.url.clone(), ..Listing::default() }), unchanged))
     }

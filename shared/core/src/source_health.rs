@@ -93,10 +93,10 @@ impl Tares {
         let limit = limit.unwrap_or(50).clamp(1, MAX_EVENTS);
         let streams = if name == FINDINGS {
             let catalog = self.catalog().await?;
-            let seen = catalog.projects.iter().filter(|project| caller.sees(std::slice::from_ref(&project.name)));
+            let seen = catalog.projects.iter().filter(|project| caller.sees_project(&project.name));
             seen.map(|project| findings_of(&project.name)).collect()
         } else {
-            vec![self.get::<Source>(caller, &Address { name: name.to_owned(), ..Address::default() }).await?.item.name]
+            vec![self.get::<Source>(caller, &Address::of(name)).await?.item.name]
         };
         let latest = try_join_all(streams.iter().map(|stream| self.timeline.latest(stream, limit))).await?;
         let merged = latest.into_iter().kmerge_by(|a, b| a.received > b.received);

@@ -247,8 +247,7 @@ pub fn catalog() -> String {
 impl Tares {
     /// The starters as they would fit into `project` today.
     pub async fn starters(&self, caller: &Caller, project: Option<String>) -> Result<Vec<Starter>> {
-        let name = project.or_else(|| caller.project.clone()).unwrap_or_else(|| DEFAULT_PROJECT.to_owned());
-        let project = self.get::<Project>(caller, &Address { name, ..Address::default() }).await?.item.name;
+        let project = self.get::<Project>(caller, &Address::of(caller.project_or_default(project))).await?.item.name;
         let catalog = self.catalog().await?;
         let writer = Writer { catalog: &catalog, project: &project };
         let starter = |recipe: &Recipe| Starter {

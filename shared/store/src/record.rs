@@ -1,7 +1,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Key, Range, Result, StoreError, Table, Version, Write};
+use crate::{Condition, Key, Range, Result, StoreError, Table, Version, Write};
 
 /// A typed value in a row or a blob: one byte of format version, then JSON.
 pub trait Record: Serialize + DeserializeOwned {
@@ -40,6 +40,13 @@ pub struct Stored<T> {
 impl<T: Record> Stored<T> {
     fn decode(row: crate::Row) -> Result<Self> {
         Ok(Self { value: T::decode(&row.value)?, key: row.key, version: row.version })
+    }
+}
+
+impl Condition {
+    /// The row is as it was loaded: that record, or none.
+    pub fn as_loaded<T>(stored: &Option<Stored<T>>) -> Self {
+        Self::unchanged(stored.as_ref().map(|stored| stored.version))
     }
 }
 

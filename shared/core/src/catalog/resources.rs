@@ -42,6 +42,12 @@ pub struct Address {
     pub etag: Option<String>,
 }
 
+impl Address {
+    pub(crate) fn of(name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+}
+
 fn meta(snapshot: &Snapshot, place: &str, fields: &impl Serialize) -> Meta {
     let seals = snapshot.document.seals.get(place);
     let etag = digest(&[&serde_json::json!([fields, seals]).to_string()]);

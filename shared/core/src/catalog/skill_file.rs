@@ -4,7 +4,7 @@ use serde::Deserialize;
 use tares_base::strict;
 
 use super::import::parse_yaml;
-use super::{DEFAULT_PROJECT, Shown, Skill};
+use super::{Shown, Skill};
 use crate::{Caller, Error, Result, Tares};
 
 /// Other tools add keys of their own, so unknown ones pass.
@@ -18,8 +18,7 @@ struct FrontMatter {
 impl Tares {
     /// Adds the skill to `project`, or replaces the one of its name.
     pub async fn upload_skill(&self, caller: &Caller, project: Option<String>, markdown: &str) -> Result<Shown<Skill>> {
-        let project = project.or_else(|| caller.project.clone()).unwrap_or_else(|| DEFAULT_PROJECT.to_owned());
-        self.put(caller, Skill::from_markdown(markdown, project)?).await
+        self.put(caller, Skill::from_markdown(markdown, caller.project_or_default(project))?).await
     }
 }
 

@@ -66,7 +66,7 @@ impl Counter {
 
     pub fn claim(&self, now: Timestamp) -> Write {
         let sent = Sent(self.counted(now).chain([now.as_millisecond()]).collect());
-        let unchanged = Condition::unchanged(self.stored.as_ref().map(|stored| stored.version));
+        let unchanged = Condition::as_loaded(&self.stored);
         sent.put(self.key.clone()).when(unchanged).expiring(now + self.limit.per.duration())
     }
 }
@@ -107,7 +107,7 @@ impl Latest {
     }
 
     fn put(&self, unsettled: Unsettled) -> Write {
-        let unchanged = Condition::unchanged(self.stored.as_ref().map(|stored| stored.version));
+        let unchanged = Condition::as_loaded(&self.stored);
         unsettled.put(self.key.clone()).when(unchanged).expiring(unsettled.until + DOUBT_MEMORY.duration())
     }
 }

@@ -168,9 +168,10 @@ impl Tares {
                 Concern { about: Subject::Run, name: run, message }
             });
         let has_app = catalog.is_sealed(Settings::SECTION, Slack::BOT_TOKEN);
-        let unheard = catalog.agents.iter().filter(|agent| {
-            !has_app && agent.slack_channel.is_some() && caller.sees(std::slice::from_ref(&agent.project))
-        });
+        let unheard = catalog
+            .agents
+            .iter()
+            .filter(|agent| !has_app && agent.slack_channel.is_some() && caller.sees_project(&agent.project));
         let unheard = unheard.map(|agent| Concern {
             about: Subject::Agent,
             name: agent.name.clone(),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::catalog::Snapshot;
-use crate::runs::{Call, CallStatus, Conclusion, Ending, Head, Outcome, Request, State, Status, Step, Verification};
+use crate::runs::{Call, CallStatus, Conclusion, Ending, Head, Outcome, Request, State, Step, Verification};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -47,11 +47,7 @@ impl<'a> Notice<'a> {
                     |call: &&Call| call.is_action() || call.request.is_some() || call.status() == CallStatus::DryRun;
                 Some(&**state.calls.get(*call)?).filter(matters).map(Self::Action)
             }
-            Step::Ended { ending, .. }
-                if matches!(ending.status, Status::Failed | Status::Exhausted | Status::Capped) =>
-            {
-                Some(Self::Failure(ending))
-            }
+            Step::Ended { ending, .. } if ending.status.fell_short() => Some(Self::Failure(ending)),
             Step::Verified { verification, detail } => Some(Self::Verification(*verification, detail)),
             _ => None,
         }

@@ -143,7 +143,7 @@ impl Tares {
     /// The open incident's thread. None once `letter` has won the right to start one.
     async fn join_incident(&self, key: &Key, letter: &Letter<'_>) -> Result<Option<String>, Fault> {
         let stored = self.table().load::<Incident>(key).await?;
-        let unchanged = Condition::unchanged(stored.as_ref().map(|stored| stored.version));
+        let unchanged = Condition::as_loaded(&stored);
         let (incident, lasts) = match stored.map(|stored| stored.value) {
             Some(open @ Incident { thread: Some(_), .. }) => (open, INCIDENT_GAP),
             Some(opening) if opening.opened_by != letter.id => return Err(Fault::TooEarly),

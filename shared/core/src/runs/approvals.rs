@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tares_base::text::clip;
+use tares_base::text::{clip, word};
 use tares_store::{Condition, Key, Range, Record, Write};
 use utoipa::ToSchema;
 
@@ -89,7 +89,7 @@ impl Tares {
                 .ok_or_else(|| Error::NotFound(format!("the run has no call `{}`", clip(call, 64))))?;
             let request = match (&call.request, &call.decision) {
                 (_, Some(Decision { choice, by: Some(by), .. })) => {
-                    Err(format!("was already {choice:?} by ").to_lowercase() + by)
+                    Err(format!("was already {} by {by}", word(choice)))
                 }
                 (Some(request), _) if request.expires <= self.now() => Err("has expired".to_owned()),
                 (Some(request), None) if call.is_waiting() && journal.cancelled_by.is_none() => Ok(request),

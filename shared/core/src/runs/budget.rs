@@ -59,7 +59,7 @@ impl Tares {
         let key = self.today("runs", &agent.name);
         let stored = self.table().load::<RunsToday>(&key).await?;
         let runs = stored.as_ref().map_or(0, |stored| stored.value.0);
-        let counted = RunsToday(runs + 1).put(key).when(Condition::unchanged(stored.map(|stored| stored.version)));
+        let counted = RunsToday(runs + 1).put(key).when(Condition::as_loaded(&stored));
         Ok((runs < agent.daily_cap).then(|| self.for_a_while(counted)))
     }
 
@@ -118,7 +118,7 @@ impl Tares {
     async fn update_ledger(&self, key: &Key, change: impl Fn(&mut Ledger) -> Option<Funds>) -> Result<Option<Funds>> {
         loop {
             let stored = self.table().load::<Ledger>(key).await?;
-            let unchanged = Condition::unchanged(stored.as_ref().map(|stored| stored.version));
+            let unchanged = Condition::as_loaded(&stored);
             let mut ledger = stored.map(|stored| stored.value).unwrap_or_default();
             if let refusal @ Some(_) = change(&mut ledger) {
                 return Ok(refusal);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tares_base::text::clip;
+use tares_base::text::{clip, word};
 use tares_mcp::Outcome;
 use tares_store::{Condition, Record, Write};
 use tares_timeline::Kind;
@@ -132,7 +132,7 @@ impl Driver<'_> {
         let mut transaction = Transaction::default();
         if call.is_action() {
             transaction.writes.extend(self.tares.settle_claim(head, call, answer.status).await?);
-            let (origin, result) = (&head.origin, format!("{:?}", answer.status).to_lowercase());
+            let (origin, result) = (&head.origin, word(answer.status));
             let arguments = call.arguments_shown().to_string();
             let text = format!("Tares agent {} called {} {}: {result}", origin.agent, call.tool, clip(&arguments, 500));
             let labels =

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use tares_base::text::clip;
+use tares_base::text::{clip, word};
 
 use super::briefing::Briefing;
 use super::step::Skipped;
@@ -59,7 +59,7 @@ pub(super) fn system(catalog: &Catalog, origin: &Origin, agent: &Agent, skills: 
 
 pub(super) fn message(origin: &Origin, briefing: &Briefing, skipped: &[Skipped], now: Timestamp) -> String {
     let action = |action: &AuditedCall| {
-        let (arguments, status) = (action.arguments.to_string(), format!("{:?}", action.status).to_lowercase());
+        let (arguments, status) = (action.arguments.to_string(), word(action.status));
         format!("- {:.0} {} {} by the agent {}: {status}", action.at, action.tool, clip(&arguments, 300), action.agent)
     };
     let recent = format!("Actions already taken on it in the last {RECENT}");

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tares_base::strict;
-use tares_base::text::{TOOL_RESULT_CHARS, cap_tool_result, clip};
+use tares_base::text::{TOOL_RESULT_CHARS, cap_tool_result, clip, labels, word};
 pub use tares_models::ToolSpec;
 
 use super::built_in::{self, READ, SKILL, STATS, SkillArgs, load_skill, skills_of, tool};
@@ -62,13 +62,8 @@ struct RunArgs {
     id: String,
 }
 
-/// An enum's name, as the API spells it.
-fn word(value: impl serde::Serialize) -> String {
-    json!(value).as_str().unwrap_or_default().to_owned()
-}
-
 fn line(run: &RunSummary) -> String {
-    let entity = run.entity.iter().map(|(name, value)| format!("{name}={value}")).join(" ");
+    let entity = labels(&run.entity);
     let facts = [
         Some(format!("{:.0} run={} agent={} {}", run.created_at, run.id, run.agent, clip(&entity, 300))),
         (run.status != Status::Ok).then(|| format!("status={}", word(run.status))),

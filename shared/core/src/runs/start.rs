@@ -50,7 +50,7 @@ fn entity(labels: BTreeMap<String, String>, primary: Option<&str>) -> Result<Ent
 
 impl Tares {
     pub async fn start_run(&self, caller: &Caller, new: NewRun) -> Result<Run> {
-        let agent = self.get::<Agent>(caller, &Address { name: new.agent, ..Address::default() }).await?.item;
+        let agent = self.get::<Agent>(caller, &Address::of(new.agent)).await?.item;
         let catalog = self.catalog().await?;
         let entity = entity(new.entity, catalog.trigger_of(&agent).and_then(|trigger| trigger.key_field.as_deref()))?;
         let cause = Cause::Manual { by: caller.name.clone() };
@@ -78,12 +78,11 @@ impl Tares {
             let Origin { agent, projects, entity, since, .. } = earlier.head.origin;
             origin = Origin { agent, projects, entity, since, ..origin };
         } else if let Some(project) = project {
-            origin.projects =
-                vec![self.get::<Project>(caller, &Address { name: project, ..Address::default() }).await?.item.name];
+            origin.projects = vec![self.get::<Project>(caller, &Address::of(project)).await?.item.name];
         } else {
             origin.projects = catalog.projects.iter().map(|project| project.name.clone()).collect();
         }
-        origin.projects.retain(|project| caller.sees(std::slice::from_ref(project)));
+        origin.projects.retain(|project| caller.sees_project(project));
         origin.confined = caller.project.is_some();
         self.start(&catalog, origin).await
     }

@@ -32,6 +32,11 @@ impl Status {
     pub fn has_ended(self) -> bool {
         !matches!(self, Self::Queued | Self::Running | Self::Waiting)
     }
+
+    /// It ended in a way that nobody asked for.
+    pub fn fell_short(self) -> bool {
+        matches!(self, Self::Failed | Self::Exhausted | Self::Capped)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use tares_base::text::word;
 use tares_timeline::Kind;
 
 use super::journal::Halt;
@@ -51,9 +52,9 @@ impl Tares {
         let (catalog, head) = (self.catalog().await?, journal.head.clone());
         let acted_at = acted_at(&journal).unwrap_or(head.origin.created);
         let (verification, detail) = self.judge_recovery(&catalog, &head.origin, acted_at).await?;
-        let result = if verification == Verification::Recovered { "recovered" } else { "still_firing" };
+        let result = word(verification);
         let text = format!("Verification of what Tares agent {} did: {result}. {detail}", head.origin.agent);
-        let labels = [("agent", head.origin.agent.as_str()), ("verification", result), ("run", run)];
+        let labels = [("agent", head.origin.agent.as_str()), ("verification", &result), ("run", run)];
         let event = head.origin.entity.event(Kind::Note, "verification", text, &labels);
         let mended = yardstick(&catalog, &head.origin).filter(|_| verification == Verification::Recovered);
         let mut transaction = Transaction::of(

@@ -47,7 +47,7 @@ impl Tares {
         if last.as_ref().is_some_and(|last| at <= last.value.fired_at || at < last.value.fired_at + cooldown) {
             return Ok(None);
         }
-        let unchanged = Condition::unchanged(last.map(|last| last.version));
+        let unchanged = Condition::as_loaded(&last);
         Ok(Some(Cooldown { fired_at: at }.put(key).when(unchanged).expiring(self.now() + cooldown + MEMORY)))
     }
 

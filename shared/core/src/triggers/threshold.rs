@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use jiff::Timestamp;
+use tares_base::text::word;
 use tares_timeline::{AggregateQuery, Filter, Group, Scope, Window};
 
 use super::fire::Firing;
@@ -31,7 +32,7 @@ pub(super) struct Measure {
 impl Threshold {
     /// Such as "count > 100 in 5m".
     fn describe(self, field: Option<&str>) -> String {
-        let aggregate = format!("{:?}", self.aggregate).to_lowercase();
+        let aggregate = word(self.aggregate);
         let of = field.filter(|_| self.aggregate != Aggregate::Count).map(|field| format!(" of {field}"));
         format!("{aggregate}{} {} in {}", of.unwrap_or_default(), self.predicate, self.window)
     }

@@ -1,6 +1,7 @@
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -160,21 +161,15 @@ pub(super) fn create_folder(folder: &Path) -> io::Result<()> {
     if parent(folder) != folder {
         create_folder(parent(folder))?;
     }
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)?;
+    DirBuilder::new().mode(0o700).recursive(true).create(folder)?;
     sync_folder(parent(folder))
 }
 
 /// Opens a file, creating it owner-only if it is missing.
 pub(super) fn open_private(path: &Path) -> io::Result<File> {
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create(true).truncate(false).open(path)
+    File::options().mode(0o600).write(true).create(true).truncate(false).open(path)
 }
 
 pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
-    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+    File::open(folder)?.sync_all()
 }

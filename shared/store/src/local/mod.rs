@@ -8,6 +8,7 @@ mod writer;
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -85,9 +86,7 @@ fn lock(data_dir: &Path) -> Result<File> {
 }
 
 /// A folder that others own or share, such as a mounted volume or /tmp, keeps its mode: what Tares puts in it is private.
-#[cfg(unix)]
 fn make_private(folder: &Path) {
-    use std::os::unix::fs::PermissionsExt;
     const STICKY: u32 = 0o1000;
     if fs::metadata(folder).is_ok_and(|folder| folder.permissions().mode() & STICKY == 0)
         && let Err(error) = fs::set_permissions(folder, fs::Permissions::from_mode(0o700))
@@ -95,9 +94,6 @@ fn make_private(folder: &Path) {
         tracing::warn!(folder = %folder.display(), %error, "cannot make the data folder owner-only");
     }
 }
-
-#[cfg(not(unix))]
-fn make_private(_: &Path) {}
 
 fn io_failure(path: &Path, error: io::Error) -> StoreError {
     StoreError::Unavailable(format!("{}: {error}", path.display()))
