@@ -5,26 +5,33 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use tares_core::Tares;
+use tares_core::{Lane, Tares};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::{Id, JoinError, JoinSet};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(15);
 /// Nothing here ends an invocation, so this only has to exceed any one step.
 const JOB_TIME: Duration = Duration::from_secs(3_600);
-/// How many jobs run at once. Runs and notifications each have a lane, so that a slow peer holds up nothing else.
-const LANE_WIDTHS: [usize; 3] = [16, 32, 256];
+const WIDTHS: [(Lane, usize); 3] = [(Lane::Short, 16), (Lane::Run, 32), (Lane::Notification, 256)];
 
-#[derive(Default)]
-struct Lane {
-    waiting: VecDeque<String>,
+/// One lane's jobs.
+struct Line {
+    /// How many run at once.
+    width: usize,
     running: usize,
+    waiting: VecDeque<String>,
+}
+
+impl Line {
+    fn new(width: usize) -> Self {
+        Self { width, running: 0, waiting: VecDeque::new() }
+    }
 }
 
 pub struct Worker {
     tares: Tares,
     wakeups: UnboundedReceiver<String>,
-    lanes: [Lane; 3],
+    lanes: HashMap<Lane, Line>,
     /// Every job that is in a lane, waiting or running.
     known: HashSet<String>,
     /// Those among them that were woken again after they started.
@@ -33,13 +40,10 @@ pub struct Worker {
     tasks: JoinSet<()>,
 }
 
-fn lane_of(job: &str) -> usize {
-    if Tares::is_notification(job) { 2 } else { usize::from(Tares::is_long_job(job)) }
-}
-
 impl Worker {
     pub fn new(tares: Tares, wakeups: UnboundedReceiver<String>) -> Self {
-        let (lanes, known, again, running) = Default::default();
+        let lanes = WIDTHS.map(|(lane, width)| (lane, Line::new(width))).into();
+        let (known, again, running) = Default::default();
         Self { tares, wakeups, lanes, known, again, running, tasks: JoinSet::new() }
     }
 
@@ -63,9 +67,13 @@ impl Worker {
         }
     }
 
+    fn line_of(&mut self, job: &str) -> &mut Line {
+        self.lanes.get_mut(&Lane::of(job)).expect("each lane has a width")
+    }
+
     fn wake(&mut self, job: String) {
         if self.known.insert(job.clone()) {
-            self.lanes[lane_of(&job)].waiting.push_back(job);
+            self.line_of(&job).waiting.push_back(job);
         } else {
             self.again.insert(job);
         }
@@ -74,7 +82,7 @@ impl Worker {
     /// A job that panicked keeps its row, so the sweep brings it back.
     fn ended(&mut self, ended: Result<(Id, ()), JoinError>) {
         let Some(job) = self.running.remove(&ended.map_or_else(|panic| panic.id(), |(id, ())| id)) else { return };
-        self.lanes[lane_of(&job)].running -= 1;
+        self.line_of(&job).running -= 1;
         self.known.remove(&job);
         if self.again.remove(&job) {
             self.wake(job);
@@ -82,8 +90,8 @@ impl Worker {
     }
 
     fn start_waiting(&mut self) {
-        for (lane, width) in self.lanes.iter_mut().zip(LANE_WIDTHS) {
-            while lane.running < width
+        for lane in self.lanes.values_mut() {
+            while lane.running < lane.width
                 && let Some(job) = lane.waiting.pop_front()
             {
                 lane.running += 1;

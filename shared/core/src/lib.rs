@@ -23,6 +23,7 @@ mod redact;
 mod redelivery;
 pub mod runs;
 pub mod servers;
+pub mod source_events;
 pub mod source_health;
 pub mod starters;
 pub mod triggers;
@@ -36,6 +37,7 @@ use tokio::sync::Semaphore;
 
 pub use entity::Entity;
 pub use error::{Error, Result};
+pub use jobs::Lane;
 pub use keys::{Caller, Role};
 pub use options::{Home, Options};
 

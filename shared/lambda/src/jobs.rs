@@ -3,7 +3,7 @@ use jiff::Timestamp;
 use lambda_runtime::{Error, LambdaEvent, service_fn};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use tares_core::Tares;
+use tares_core::{Lane, Tares};
 use tokio::sync::Semaphore;
 use tracing::Instrument;
 
@@ -55,7 +55,7 @@ async fn work(
     Message { message_id, body }: Message,
     deadline: Timestamp,
 ) -> Option<Failure> {
-    let _turn = if Tares::is_long_job(&body) { None } else { Some(turns.acquire().await) };
+    let _turn = if Lane::of(&body) == Lane::Short { Some(turns.acquire().await) } else { None };
     let tares = tares.clone();
     // In a task of its own, so that one job's panic leaves the others running.
     let job = tokio::spawn(async move { tares.work(&body, deadline).await }.in_current_span());

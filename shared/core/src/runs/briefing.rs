@@ -51,9 +51,9 @@ impl Tares {
         let woken_by = origin.trigger(catalog);
         let context = self.context(catalog, origin, agent);
         let watched = woken_by.map(Trigger::streams).unwrap_or_default();
-        let watched = watched.into_iter().filter(|stream| viewer.streams(Some(std::slice::from_ref(stream))).is_ok());
+        let watched = viewer.nameable().filter(|stream| watched.contains(stream));
         let (window, sources) =
-            (Some(context), Some(viewer.streams(None)?.into_iter().chain(watched).unique().collect_vec()));
+            (Some(context), Some(viewer.own_streams().into_iter().chain(watched).unique().collect_vec()));
         let read =
             ReadArgs { selector: origin.entity.selector(), window, sources: sources.clone(), ..ReadArgs::default() };
         let by = Some(origin.entity.label().to_owned());
@@ -76,8 +76,7 @@ impl Tares {
             Cause::Handoff { run, .. } | Cause::Question { run: Some(run), .. } => self.journal(run).await?,
             _ => None,
         };
-        let own = catalog.sources.iter().filter(|source| source.is_in(&origin.projects));
-        let sources = own.map(|source| source.name.clone()).collect();
+        let sources = viewer.sources().map(|source| source.name.clone()).collect();
         Ok(Briefing { reading, suspects, recovered, summaries, actions, earlier, sources })
     }
 

@@ -1,5 +1,6 @@
 //! The tools that every agent has. None of them changes anything.
 
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tares_base::strict;
@@ -22,7 +23,8 @@ const PART_CHARS: usize = TOOL_RESULT_CHARS - 100;
 
 /// Where two projects have a skill of one name, the earlier project's comes first.
 pub(super) fn skills_of<'a>(catalog: &'a Catalog, projects: &[String]) -> Vec<&'a Skill> {
-    projects.iter().flat_map(|project| catalog.skills.iter().filter(move |skill| skill.project == *project)).collect()
+    let mut by_project = catalog.skills.iter().into_group_map_by(|skill| &skill.project);
+    projects.iter().filter_map(|project| by_project.remove(project)).flatten().collect()
 }
 
 fn is_long(skill: &Skill) -> bool {

@@ -9,25 +9,20 @@ use tares_mcp::Session;
 use tares_store::StoreError;
 
 use super::approvals::Cancellation;
-use super::budget::Funds;
 use super::journal::Halt;
 use super::state::Next;
 use super::step::{Answer, CallStatus, Ending, Opening, Status, Step};
-use super::{Cause, Head, Journal, transcript};
+use super::{Cause, Head, Journal};
 use crate::catalog::Snapshot;
 use crate::jobs::{After, Transaction};
 use crate::{Error, Home, Result, Tares};
 
-/// One model turn, its retries included.
-const MODEL_TIME: Duration = Duration::from_secs(180);
 /// Any step that waits on neither a model nor an external tool.
 const STEP_TIME: Duration = Duration::from_secs(45);
 /// Kept back from the deadline, to journal a step's outcome.
-const MARGIN: Duration = Duration::from_secs(2);
+pub(super) const MARGIN: Duration = Duration::from_secs(2);
 /// How far a lease outlasts its invocation.
 const LEASE_SLACK: Duration = Duration::from_secs(3);
-const CANCEL_CHECK: Duration = Duration::from_secs(2);
-const FUNDS_RETRY: Duration = Duration::from_millis(500);
 
 /// Whether the driver goes on, or lets the run go until the given time.
 pub(super) enum Flow {
@@ -196,52 +191,8 @@ impl Driver<'_> {
             .ok_or_else(|| StoreError::Unreadable("the run has no opening".to_owned()).into())
     }
 
-    async fn cancelled_by(&self) -> Result<Option<String>> {
+    pub async fn cancelled_by(&self) -> Result<Option<String>> {
         let row = self.tares.table().load::<Cancellation>(&self.journal.head.cancellation_key()).await?;
         Ok(row.map(|row| row.value.by))
-    }
-
-    async fn cancellation(&self) {
-        loop {
-            tokio::time::sleep(CANCEL_CHECK).await;
-            if matches!(self.cancelled_by().await, Ok(Some(_))) {
-                return;
-            }
-        }
-    }
-
-    async fn ask_model(&mut self) -> Stepped {
-        let Some(within) = self.time_for(MODEL_TIME) else { return Ok(self.hand_on()) };
-        let (tares, opening) = (self.tares, self.opening()?);
-        let Some(model) = &opening.model else { return self.triage(None).await };
-        let failed =
-            |fault: String| Some(Ending::short(Status::Failed, format!("The model could not be used: {fault}")));
-        let catalog = tares.catalog().await?;
-        let endpoint = match tares.endpoint(&catalog, model).await? {
-            Ok(endpoint) => endpoint,
-            Err(fault) => return self.triage(failed(fault)).await,
-        };
-        let (request, head) = (transcript::request(&self.journal, &opening), &self.journal.head);
-        let (agent, until) = (head.origin.agent(&catalog), tares.now() + within + MARGIN);
-        let hold = match tares.hold_funds(agent.as_ref(), &head.id, model.price, &request, until).await? {
-            Funds::Granted(hold) => hold,
-            Funds::Busy => return Ok(Flow::Pause(tares.now() + FUNDS_RETRY)),
-            Funds::Spent(reason) => return self.triage(Some(Ending::short(Status::Capped, reason))).await,
-        };
-        let answered = tokio::select! {
-            answered = tares.options.models.complete(&endpoint, &request, within) => Some(answered),
-            () = self.cancellation() => None,
-        };
-        if let Some(hold) = hold {
-            tares.settle_funds(hold, answered.iter().flatten().next().map(|turn| turn.usage)).await?;
-        }
-        match answered {
-            None => Ok(Flow::Continue),
-            Some(Err(error)) => self.triage(failed(catalog.redactor().redact(&error.to_string()).into_owned())).await,
-            Some(Ok(turn)) => {
-                let cost_usd = model.price.map(|price| price.cost(&turn.usage));
-                self.record(Step::Turn { turn: Arc::new(turn), cost_usd }, Transaction::default()).await
-            }
-        }
     }
 }

@@ -19,6 +19,7 @@ mod state;
 mod step;
 mod transcript;
 mod triage;
+mod turn;
 mod verify;
 mod view;
 

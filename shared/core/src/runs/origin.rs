@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Instant;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -10,7 +9,7 @@ use utoipa::ToSchema;
 
 use crate::Entity;
 use crate::catalog::{Agent, Catalog, Snapshot, Trigger};
-use crate::evidence::{QUERY_TIME, Viewer};
+use crate::evidence::Viewer;
 
 /// What started a run.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -94,11 +93,6 @@ impl Origin {
     }
 
     pub fn viewer(&self, catalog: Arc<Snapshot>) -> Viewer {
-        Viewer {
-            catalog,
-            projects: self.projects.clone(),
-            confined: self.confined,
-            deadline: Instant::now() + QUERY_TIME,
-        }
+        Viewer::new(catalog, self.projects.clone(), self.confined)
     }
 }

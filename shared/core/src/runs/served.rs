@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tares_base::strict;
-use tares_base::text::{TOOL_RESULT_CHARS, cap_tool_result, clip, labels, word};
+use tares_base::text::{TOOL_RESULT_CHARS, clip, labels, word};
 pub use tares_models::ToolSpec;
 
 use super::built_in::{self, READ, SKILL, STATS, SkillArgs, load_skill, skills_of, tool};
@@ -147,6 +147,6 @@ impl Tares {
                 )));
             }
         };
-        Ok(cap_tool_result(&viewer.catalog.redactor().redact(&text)).into_owned())
+        Ok(viewer.finish(&text))
     }
 }

@@ -6,6 +6,8 @@ mod recovery;
 mod threshold;
 mod watch;
 
+use std::borrow::Cow;
+
 use tares_timeline::{AggregateQuery, Event, Filter, Group, Kind, Op, Scope, Window};
 
 pub use explain::{Candidate, TriggerCheck};
@@ -26,10 +28,11 @@ const RESOLVED: &str = "resolved";
 
 impl Trigger {
     pub(crate) fn streams(&self) -> Vec<String> {
-        self.sources
-            .iter()
-            .map(|name| if name == FINDINGS { findings_of(&self.project) } else { name.clone() })
-            .collect()
+        self.sources.iter().map(|name| self.stream_of(name).into_owned()).collect()
+    }
+
+    fn stream_of<'a>(&self, source: &'a str) -> Cow<'a, str> {
+        if source == FINDINGS { findings_of(&self.project).into() } else { source.into() }
     }
 
     fn scope(&self, window: Window) -> Scope {
@@ -67,7 +70,7 @@ impl Trigger {
 pub(crate) fn is_affected(catalog: &Catalog, trigger: &Trigger, stream: &str, events: &[Event]) -> bool {
     !trigger.paused
         && matches!(trigger.condition.rule(), Rule::Threshold(_))
-        && trigger.streams().iter().any(|watched| watched == stream)
+        && trigger.sources.iter().any(|source| trigger.stream_of(source) == stream)
         && catalog.woken_by(trigger).next().is_some()
         && events.iter().any(|event| event.kind != Kind::Note && trigger.passes(stream, event))
 }

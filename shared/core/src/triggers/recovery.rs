@@ -1,6 +1,7 @@
 //! Whether what woke a run is still going on.
 
-use std::collections::HashSet;
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -13,7 +14,7 @@ use super::threshold::Measure;
 use super::{RESOLVED, STATUS};
 use crate::catalog::{Rule, Snapshot, Trigger};
 use crate::runs::Origin;
-use crate::{Entity, Result, Tares};
+use crate::{Entity, Error, Result, Tares};
 
 const MAX_ALERTS: usize = 1_000;
 /// How far back a run that no trigger woke looks for the alerts that it is about. Alertmanager reminds every 4 hours.
@@ -58,7 +59,7 @@ impl Tares {
         let trigger = origin.trigger(catalog);
         let (sources, lookback) = match trigger {
             Some(trigger) => (trigger.streams(), trigger.condition.rule().span()),
-            None => (origin.viewer(catalog.clone()).streams(None)?, LOOKBACK),
+            None => (origin.viewer(catalog.clone()).own_streams(), LOOKBACK),
         };
         let window =
             Window { from: origin.since - lookback.duration(), until: self.now() + Period::minutes(5).duration() };
@@ -66,16 +67,17 @@ impl Tares {
         let with_status = async |status: &str| {
             let mut selector = origin.entity.labels.clone();
             selector.insert(STATUS.to_owned(), status.to_owned());
-            self.timeline.events(&scope, &selector, &[], MAX_ALERTS).await
+            let mut events = self.timeline.events(&scope, &selector, &[], MAX_ALERTS).await?;
+            events.sort_by_key(|event| Reverse(event.received));
+            Ok::<_, Error>(events)
         };
         let (firing, resolved) = (with_status("firing").await?, with_status(RESOLVED).await?);
         let is_resolved = |alert: &StoredEvent, by: Timestamp| {
             let latest = |events: &[StoredEvent]| {
                 events
                     .iter()
-                    .filter(|other| other.received <= by && is_same_alert(alert, other))
+                    .find(|other| other.received <= by && is_same_alert(alert, other))
                     .map(|other| other.received)
-                    .max()
             };
             latest(&resolved) > latest(&firing)
         };
@@ -102,11 +104,11 @@ impl Tares {
             return Ok(measures);
         }
         let mended = self.table().load_range::<Mended>(&Range::of(mended_partition(trigger))).await?;
+        let mended: HashMap<_, _> = mended.into_iter().map(|row| (row.key.sort, row.value.0)).collect();
         let mut standing = Vec::new();
         for measure in measures {
-            let since = mended.iter().find(|row| row.key.sort == measure.entity.key()).map(|row| row.value.0);
-            let is_met = match since {
-                Some(since) => self.still_meets(trigger, &measure.entity, since).await? != Some(false),
+            let is_met = match mended.get(&measure.entity.key()) {
+                Some(&since) => self.still_meets(trigger, &measure.entity, since).await? != Some(false),
                 None => true,
             };
             standing.extend(is_met.then_some(measure));

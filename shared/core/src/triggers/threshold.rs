@@ -1,5 +1,6 @@
 //! Triggers that judge the events in a window whenever more arrive.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -91,7 +92,7 @@ impl Tares {
         let measures = self.without_mended(trigger, measures).await?;
         let depths = self.finding_depths(trigger, window).await?;
         let firing = |measure: Measure| {
-            let deepest = depths.iter().find(|(entity, _)| *entity == measure.entity).map_or(0, |(_, depth)| *depth);
+            let deepest = depths.get(&measure.entity).copied().unwrap_or_default();
             let condition = threshold.describe(trigger.condition.field.as_deref());
             (deepest < MAX_DEPTH).then(|| Firing {
                 why: format!("{condition} was met, at {}", measure.value.unwrap_or_default()),
@@ -106,9 +107,9 @@ impl Tares {
     }
 
     /// For a trigger on findings: how long a chain of runs stands behind each entity's.
-    async fn finding_depths(&self, trigger: &Trigger, window: Window) -> Result<Vec<(Entity, u32)>> {
+    async fn finding_depths(&self, trigger: &Trigger, window: Window) -> Result<HashMap<Entity, u32>> {
         if !trigger.sources.iter().any(|source| source == FINDINGS) {
-            return Ok(Vec::new());
+            return Ok(HashMap::new());
         }
         let scope = Scope { sources: vec![findings_of(&trigger.project)], ..trigger.scope(window) };
         let query = AggregateQuery { field: Some(DEPTH.to_owned()), ..trigger.query() };

@@ -1,145 +1,23 @@
 //! Connecting to MCP servers, and which of their tools have been accepted.
 
-use std::collections::BTreeMap;
+mod listing;
+
+use std::collections::HashMap;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use secrecy::ExposeSecret;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tares_base::text::clip;
-use tares_mcp::{Auth, Server, Session, Tool};
+use tares_mcp::{Auth, Server, Session};
 use tares_store::{Condition, Key, Range, Record, Stored, Write};
-use utoipa::ToSchema;
+
+pub use listing::{Drift, ListedTool, ServerReport};
+use listing::{Listing, MAX_TOOLS};
 
 use crate::catalog::{Action, Change, McpServer, Snapshot};
 use crate::{Caller, Error, Result, Tares};
 
 const LISTINGS: &str = "listings";
 pub(crate) const CONNECT_TIME: Duration = Duration::from_secs(15);
-// These keep a listing within a row.
-const MAX_TOOLS: usize = 1_000;
-const DESCRIPTION_CHARS_IN_ALL: usize = 40_000;
-
-/// How a tool compares with the list that was accepted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Drift {
-    Accepted,
-    /// Its description or schema changed. It stays available.
-    Changed,
-    /// Withheld until it is accepted.
-    New,
-    /// Withheld until it is accepted.
-    NoLongerReadOnly,
-}
-
-impl Drift {
-    /// Why a tool is withheld, if it is.
-    pub(crate) fn withheld(self) -> Option<&'static str> {
-        match self {
-            Self::Accepted | Self::Changed => None,
-            Self::New => Some("it was added after the server's tools were accepted"),
-            Self::NoLongerReadOnly => Some("it was read-only when it was accepted, and no longer is"),
-        }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct ListedTool {
-    pub name: String,
-    /// What agents and rules call it.
-    pub offered_as: String,
-    pub description: String,
-    /// The server's own claim.
-    pub read_only: bool,
-    pub drift: Drift,
-}
-
-/// What a server answered when it was last reached.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct ServerReport {
-    pub ok: bool,
-    pub tools: Vec<ListedTool>,
-    /// What to fix.
-    pub error: Option<String>,
-    /// Since when it has answered like this; none if it has never been tried.
-    pub since: Option<Timestamp>,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Known {
-    fingerprint: String,
-    read_only: bool,
-}
-
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Listing {
-    url: String,
-    /// None until the first listing succeeds.
-    accepted: Option<BTreeMap<String, Known>>,
-    latest: Vec<(String, String, Known)>,
-    error: Option<String>,
-    since: Option<Timestamp>,
-}
-
-impl Record for Listing {}
-
-impl Listing {
-    /// None for a tool that the server no longer lists.
-    pub fn drift(&self, tool: &str) -> Option<Drift> {
-        let (.., now) = self.latest.iter().find(|(name, ..)| name == tool)?;
-        Some(match self.accepted_as(tool) {
-            None => Drift::New,
-            Some(then) if then.read_only && !now.read_only => Drift::NoLongerReadOnly,
-            Some(then) if then != now => Drift::Changed,
-            Some(_) => Drift::Accepted,
-        })
-    }
-
-    /// A claim to be read-only counts only if it was made when the tool was accepted.
-    pub fn is_read_only(&self, tool: &str) -> bool {
-        self.accepted_as(tool).is_some_and(|known| known.read_only)
-    }
-
-    fn accepted_as(&self, tool: &str) -> Option<&Known> {
-        self.accepted.as_ref()?.get(tool)
-    }
-
-    fn accept(&mut self) {
-        self.accepted = Some(self.latest.iter().map(|(name, _, known)| (name.clone(), known.clone())).collect());
-    }
-
-    fn after(mut self, listed: std::result::Result<&[Tool], &String>) -> Self {
-        self.error = listed.err().map(|fault| clip(fault, 1_000).into_owned());
-        if let Ok(tools) = listed {
-            let describe = |tool: &Tool| clip(&tool.description, DESCRIPTION_CHARS_IN_ALL / tools.len()).into_owned();
-            let known = |tool: &Tool| Known { fingerprint: tool.fingerprint(), read_only: tool.read_only };
-            self.latest = tools.iter().map(|tool| (tool.name.clone(), describe(tool), known(tool))).collect();
-            if self.accepted.is_none() {
-                self.accept();
-            }
-        }
-        self
-    }
-
-    fn report(&self, server: &str) -> ServerReport {
-        let names: Vec<_> = self.latest.iter().map(|(name, ..)| (server, name.as_str())).collect();
-        let tools =
-            self.latest.iter().zip(tares_mcp::offered_names(&names)).map(|((name, description, known), offered_as)| {
-                let drift = self.drift(name).unwrap_or(Drift::New);
-                ListedTool {
-                    name: name.clone(),
-                    offered_as,
-                    description: description.clone(),
-                    read_only: known.read_only,
-                    drift,
-                }
-            });
-        let ok = self.error.is_none() && self.accepted.is_some();
-        ServerReport { ok, tools: tools.collect(), error: self.error.clone(), since: self.since }
-    }
-}
 
 fn key(server: &str) -> Key {
     Key::new(LISTINGS, server)
@@ -158,7 +36,7 @@ impl Tares {
         let stored = self.table().load::<Listing>(&key(&server.name)).await?;
         let unchanged = Condition::as_loaded(&stored);
         let listing = stored.map(|Stored { value, .. }| value).filter(|listing| listing.url == server.url);
-        Ok((listing.unwrap_or_else(|| Listing { url: server.url.clone(), ..Listing::default() }), unchanged))
+        Ok((listing.unwrap_or_else(|| Listing::untried(&server.url)), unchanged))
     }
 
     pub(crate) async fn listing(&self, server: &McpServer) -> Result<Listing> {
@@ -237,8 +115,9 @@ impl Tares {
 
     /// The report of each server that has been tried at its present URL, by name.
     pub(crate) async fn server_reports(&self, catalog: &Snapshot) -> Result<Vec<(String, ServerReport)>> {
+        let urls: HashMap<_, _> = catalog.mcp_servers.iter().map(|server| (&server.name, &server.url)).collect();
         let report = |Stored { key: Key { sort: name, .. }, value: listing, .. }: Stored<Listing>| {
-            let is_current = catalog.find::<McpServer>(&name)?.url == listing.url;
+            let is_current = **urls.get(&name)? == listing.url;
             is_current.then(|| (name.clone(), listing.report(&name)))
         };
         Ok(self.table().load_range(&Range::of(LISTINGS)).await?.into_iter().filter_map(report).collect())
@@ -249,7 +128,7 @@ impl Tares {
         caller.require_unheld()?;
         let catalog = self.catalog().await?;
         let (mut listing, unchanged) = self.stored_listing(catalog.require(name)?).await?;
-        if listing.accepted.is_none() {
+        if !listing.has_listed() {
             return Err(Error::Conflict(format!("`{name}` has never listed its tools; test it first")));
         }
         let drifted = listing.report(name).tools.into_iter().filter(|tool| tool.drift != Drift::Accepted);

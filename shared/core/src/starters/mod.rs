@@ -1,9 +1,12 @@
 //! Ready-made agents for the commonest incidents, as catalog YAML. None has an MCP server, so all are read-only.
 
+mod recipes;
+
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use self::recipes::{Feed, RECIPES, Recipe};
 use crate::catalog::{Address, Agent, Catalog, DEFAULT_PROJECT, Item, Project, Skill, Source, Trigger};
 use crate::{Caller, Result, Tares};
 
@@ -17,94 +20,6 @@ pub struct Starter {
     /// To import in merge mode. It watches the project's sources, and adds only those that are missing.
     pub yaml: String,
 }
-
-/// A kind of event that starters watch.
-struct Feed {
-    /// The name and connector of the source that is added if the project has none of `served_by`.
-    name: &'static str,
-    connector: &'static str,
-    served_by: &'static [&'static str],
-    comment: &'static str,
-}
-
-const LOGS: Feed = Feed {
-    name: "logs",
-    connector: "webhook",
-    served_by: &["webhook", "otlp", "loki", "docker_logs", "kubernetes", "postgres", "aws", "vercel"],
-    comment: "JSON or lines of text, with a `service` on each",
-};
-const ALERTS: Feed = Feed {
-    name: "alerts",
-    connector: "alertmanager",
-    served_by: &["alertmanager", "grafana", "prometheus_alerts", "pagerduty", "datadog", "sentry", "aws"],
-    comment: "Alertmanager's webhook",
-};
-const DEPLOYS: Feed = Feed {
-    name: "deploys",
-    connector: "webhook",
-    served_by: &["webhook", "github", "vercel", "kubernetes", "aws"],
-    comment: "One event from your pipeline for each deploy",
-};
-
-struct Recipe {
-    name: &'static str,
-    title: &'static str,
-    description: &'static str,
-    feeds: &'static [Feed],
-    filters: &'static [&'static str],
-    predicate: &'static str,
-    /// The built-in triage's name for the incident, so that `on_verdict` works with a model or without.
-    verdict: &'static str,
-    when: &'static str,
-    runbook: &'static str,
-}
-
-const RECIPES: [Recipe; 4] = [
-    Recipe {
-        name: "crash-loop",
-        title: "Crash loops",
-        description: "Finds why a service keeps exiting, when an alert or a log line reports a crash loop.",
-        feeds: &[ALERTS, LOGS],
-        filters: &["{field: text, op: contains, value: crash}", "{field: text, op: contains, value: loop}"],
-        predicate: "> 0",
-        verdict: "crash_loop",
-        when: "a process keeps exiting and being restarted",
-        runbook: include_str!("starters/crash-loop.md"),
-    },
-    Recipe {
-        name: "slow-queries",
-        title: "Slow queries",
-        description: "Finds the statement or the lock to blame, when an alert or a log line reports slow queries.",
-        feeds: &[ALERTS, LOGS],
-        filters: &["{field: text, op: contains, value: slow}", "{field: text, op: contains, value: quer}"],
-        predicate: "> 0",
-        verdict: "slow_queries",
-        when: "database queries are slower than before, or are waiting on locks",
-        runbook: include_str!("starters/slow-queries.md"),
-    },
-    Recipe {
-        name: "failed-deploy",
-        title: "Failed deploys",
-        description: "Says whether users are affected and whether to roll back, when a deploy is reported as failed.",
-        feeds: &[DEPLOYS, ALERTS],
-        filters: &["{field: text, op: contains, value: deploy}", "{field: text, op: contains, value: fail}"],
-        predicate: "> 0",
-        verdict: "failed_deploy",
-        when: "a deploy did not complete, or errors began with it",
-        runbook: include_str!("starters/failed-deploy.md"),
-    },
-    Recipe {
-        name: "server-errors",
-        title: "5xx errors",
-        description: "Follows errors to the service at fault, when one logs ten 5xx responses in five minutes.",
-        feeds: &[LOGS],
-        filters: &["{field: status, op: gte, value: 500}", "{field: status, op: lt, value: 600}"],
-        predicate: ">= 10",
-        verdict: "server_errors",
-        when: "requests are failing with a 5xx status",
-        runbook: include_str!("starters/server-errors.md"),
-    },
-];
 
 /// Text as a YAML scalar. JSON is YAML.
 fn quoted(text: &str) -> String {
