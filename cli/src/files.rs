@@ -1,12 +1,15 @@
-//! The commands that work on this machine's files: `init`, `backup` and `restore`.
+//! This machine's files: reading one, `init`, `backup` and `restore`.
 
 use std::fs::File;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use jiff::Timestamp;
 use serde_json::json;
+use tares_core::gate::mark_restored;
+use tares_sources::limits::BODY_BYTES;
 use tares_store::local::backup;
 
 use crate::terminal::{self, Output, say};
@@ -40,6 +43,16 @@ impl Init {
     }
 }
 
+/// A catalog or a skill; standard input for `-`.
+pub fn read(file: &Path) -> Result<String> {
+    let input: Box<dyn Read> =
+        if file == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(File::open(file)?) };
+    let mut bytes = Vec::new();
+    input.take(BODY_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() <= BODY_BYTES, "it is over the limit of {BODY_BYTES} bytes");
+    Ok(tares_base::text::decode_exactly(&bytes)?.into())
+}
+
 pub fn back_up(data_dir: &Path, file: &Path, output: Output) -> Result<()> {
     backup::save(data_dir, file).context("nothing was backed up")?;
     let (name, bytes) = (file.display().to_string(), file.metadata()?.len());
@@ -49,7 +62,7 @@ pub fn back_up(data_dir: &Path, file: &Path, output: Output) -> Result<()> {
 }
 
 pub fn restore(file: &Path, data_dir: &Path, output: Output) -> Result<()> {
-    backup::restore(file, data_dir).context("nothing was restored")?;
+    backup::restore(file, data_dir, &mark_restored(Timestamp::now())).context("nothing was restored")?;
     let folder = data_dir.display().to_string();
     output.show(&json!({"data_dir": folder}), |_| say(format!("Restored. Start it with: tares up --data-dir {folder}")))
 }

@@ -91,3 +91,38 @@ async fn a_put_with_no_name_changes_only_its_fields_and_a_stale_etag_is_a_confli
         shop.request(reqwest::Method::PUT, &path).header("if-match", tares_testkit::text(&before["meta"]["etag"]));
     assert_eq!(tares_testkit::Answer::to(stale.json(&before)).await.status, 409);
 }
+
+#[tokio::test]
+async fn values_mean_what_their_author_meant() {
+    let shop = Shop::open().await;
+    let name = unique("typed");
+    let yaml = format!(
+        "agents:\r\n- name: {name}\r\n  daily_cap: \"10\"\r\n  max_rounds: 4.0\r\n  budget_usd: '2.5'\r\n  enabled: yes\r\n  \
+         tool_rules: [{{tool: '*', require: {{account: 012345678901, country: no, build: 1_2}}}}]\r\n"
+    );
+    let check = async |yaml: String| {
+        shop.import(yaml, "merge").await.ok();
+        let agent = shop.get(&format!("/api/agents/{name}")).await.ok();
+        let read = ["daily_cap", "max_rounds", "budget_usd", "enabled"].map(|field| &agent[field]);
+        assert_eq!(json!(read), json!([10, 4, 2.5, true]));
+        assert_eq!(
+            agent["tool_rules"][0]["require"],
+            json!({"account": "012345678901", "country": "no", "build": "1_2"})
+        );
+    };
+    check(yaml).await;
+    check(export(&shop).await).await;
+    let unquoted = format!("agents:\n- name: {name}\n  slack_channel: #incidents\n");
+    assert_holds(shop.import(unquoted, "merge").await.refused(), &["line 3", "quotes"]);
+    assert_holds(shop.import("agents: [{name: a, daily_cap: 1.5}]", "merge").await.refused(), &["daily_cap"]);
+}
+
+#[tokio::test]
+async fn text_that_is_not_utf_8_is_refused_and_never_garbled() {
+    let shop = Shop::local().await;
+    let (skill, project): (&[u8], &[u8]) = (b"---\nname: menu\n---\ncaf\xe9", b"{\"name\": \"caf\xe9\"}");
+    for (path, body) in [("/api/skill-files", skill), ("/api/projects", project)] {
+        let answer = tares_testkit::Answer::to(shop.request(reqwest::Method::POST, path).body(body)).await;
+        assert_holds(answer.refused(), &["UTF-8"]);
+    }
+}

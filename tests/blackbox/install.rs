@@ -4,9 +4,9 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
-use tares_testkit::{Client, Mcp};
+use tares_testkit::{Client, Latch, Mcp};
 
-use crate::shop::assert_holds;
+use crate::shop::{Shop, assert_holds, statuses};
 use crate::user::User;
 
 #[tokio::test]
@@ -54,4 +54,25 @@ async fn init_never_overwrites_and_backup_needs_an_install() {
     assert_eq!(fs::read_to_string(user.path("tares.yaml")).unwrap(), "mine");
     assert_holds(user.run("backup saved").await.exits(1), &["--data-dir"]);
     assert!(!user.path("saved").exists() && !user.path(".tares").exists());
+}
+
+#[tokio::test]
+async fn a_restored_run_does_not_repeat_what_the_original_went_on_to_do() {
+    let (mut shop, latch) = (Shop::local().await, Latch::default());
+    let user = User::new().with("TARES_DATA_DIR", shop.process().data_dir().to_str().unwrap());
+    shop.opt_in(json!({})).await;
+    shop.play([shop.call("restart").held_by(&latch)]);
+    let run = shop.start().await;
+    user.run("backup saved").await.ok();
+    latch.open();
+    assert_eq!(statuses(&shop.ended(&run).await), ["ok"]);
+
+    shop.process().kill().await;
+    fs::remove_dir_all(shop.process().data_dir()).unwrap();
+    user.run("restore saved").await.ok();
+    shop.process().restart().await;
+    let again = shop.ended(&run).await;
+    assert_eq!((statuses(&again), shop.ops.calls().len()), (vec!["denied"], 1));
+    assert_holds(&again["calls"][0]["result"], &["backup"]);
+    assert_eq!(statuses(&shop.run().await), ["ok"]);
 }

@@ -147,6 +147,14 @@ async fn a_proxy_from_the_environment_is_not_used_for_loopback() {
 }
 
 #[tokio::test]
+async fn plain_http_works_on_a_system_with_no_root_certificates() {
+    let (ops, empty) = (tares_testkit::Mcp::start().await, tempfile::tempdir().unwrap());
+    let variables = [("SSL_CERT_FILE", "/dev/null"), ("SSL_CERT_DIR", empty.path().to_str().unwrap())];
+    let tares = Process::start(BINARY, &variables).await;
+    assert_eq!(tares.post("/api/test/mcp-server", json!({"name": "ops", "url": ops.url()})).await.ok()["ok"], true);
+}
+
+#[tokio::test]
 async fn an_alert_that_moves_to_another_pod_has_not_recovered() {
     let (shop, latch) = (Shop::local().await, Latch::default());
     let on = |pod: &str, status: &str| {

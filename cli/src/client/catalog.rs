@@ -1,10 +1,8 @@
 //! `apply` and `export`.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
 use reqwest::Method;
 use serde_json::json;
@@ -12,7 +10,6 @@ use tares_api::wire::Import;
 use tares_base::text::word;
 use tares_core::Caller;
 use tares_core::catalog::{Action, Change, DEFAULT_PROJECT, ImportMode, ImportReport, Skill};
-use tares_sources::limits::BODY_BYTES;
 
 use super::Client;
 use crate::exit::Exit;
@@ -36,7 +33,7 @@ pub struct Apply {
 impl Apply {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
         let name = self.file.display();
-        let text = read(&self.file).with_context(|| format!("cannot read {name}"))?;
+        let text = crate::files::read(&self.file).with_context(|| format!("cannot read {name}"))?;
         let report = self.import(client, text).await.with_context(|| format!("cannot apply {name}"))?;
         output.show(&report, |ImportReport { applied, changes, notes }| {
             changes.iter().for_each(|change| print_change(change, !applied || change.action == Action::Changed));
@@ -69,15 +66,6 @@ impl Apply {
         skill.project = caller.project_or_default(self.project.clone());
         Ok(serde_saphyr::to_string(&json!({"skills": [skill]}))?)
     }
-}
-
-fn read(file: &Path) -> Result<String> {
-    let input: Box<dyn Read> =
-        if file == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(File::open(file)?) };
-    let mut bytes = Vec::new();
-    input.take(BODY_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() <= BODY_BYTES, "it is over the limit of {BODY_BYTES} bytes");
-    tares_base::text::decode_exactly(&bytes).map(Into::into).context("it is not UTF-8. Save it as UTF-8")
 }
 
 pub fn print_change(Change { action, section, name, diff, .. }: &Change, with_diff: bool) {

@@ -99,8 +99,7 @@ async fn import_first_catalog(server: &Server, file: &Path) -> Result<()> {
         ));
         return Ok(());
     }
-    let bytes = std::fs::read(file)?;
-    let yaml = tares_base::text::decode(&bytes);
+    let yaml = crate::files::read(file)?;
     let report = server.tares.import(&Caller::system("tares up"), &yaml, ImportMode::Merge, false).await?;
     report.notes.iter().for_each(|text| note(format!("note: {text}")));
     Ok(())

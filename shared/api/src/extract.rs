@@ -66,7 +66,7 @@ impl<S: Sync, T: DeserializeOwned, const LIMIT: usize> FromRequest<S> for Input<
 
     async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
         let Raw(bytes) = Raw::<LIMIT>::from_request(request, state).await?;
-        let text = text::decode(&bytes);
+        let text = text::decode_exactly(&bytes)?;
         let json = serde_json::from_str(if text.trim().is_empty() { "{}" } else { &text });
         Ok(Self(strict::parse(&json.map_err(|error| Error::invalid("", format!("the body is not JSON: {error}")))?)?))
     }

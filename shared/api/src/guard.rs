@@ -105,3 +105,19 @@ pub(crate) async fn guard(State(guard): State<Arc<Guard>>, request: Request, nex
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn requests_past_the_rate_are_refused_by_name() {
+        let allowance = Allowance::new(Limits { per_second: NonZeroU32::new(3).unwrap(), ..KEYLESS });
+        let mut answers = Vec::new();
+        for _ in 0..100 {
+            answers.push(allowance.admit(Some(0)).await.map(drop).map_err(|refusal| refusal.to_string()));
+        }
+        assert!(answers[..3].iter().all(Result::is_ok));
+        assert!(answers.contains(&Err("Tares has too many requests a second; try again".to_owned())));
+    }
+}

@@ -9,6 +9,12 @@ pub fn is_too_deep(value: &Value) -> bool {
     depth(value) > MAX_DEPTH
 }
 
+/// `value`, with a number such as `3.0` spelled `3`.
+pub fn whole(value: Value) -> Value {
+    let float = value.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 1e15);
+    float.map_or(value, |float| (float as i64).into())
+}
+
 fn depth(value: &Value) -> usize {
     match value {
         Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or_default(),

@@ -25,25 +25,28 @@ static RUNTIME_PORT: LazyLock<Option<u16>> =
 /// that no header reaches another origin. Callers set their own deadline.
 pub fn client() -> &'static reqwest::Client {
     static CLIENT: LazyLock<reqwest::Client> = LazyLock::new(|| {
-        proxies()
-            .fold(reqwest::Client::builder().no_proxy(), reqwest::ClientBuilder::proxy)
-            .user_agent(concat!("tares/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_TIMEOUT)
-            .dns_resolver(Arc::new(GuardedResolver))
-            .retry(reqwest::retry::never())
-            .redirect(Policy::custom(|attempt| {
-                let same_origin = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
-                let keeps_request = matches!(attempt.status().as_u16(), 307 | 308);
-                if same_origin && keeps_request && attempt.previous().len() <= MAX_REDIRECTS {
-                    attempt.follow()
-                } else {
-                    attempt.stop()
-                }
-            }))
-            .build()
-            .expect("the system has TLS root certificates")
+        // A slim container has no root certificates, and plain HTTP needs none.
+        builder().build().or_else(|_| builder().tls_certs_only([]).build()).expect("the settings are valid")
     });
     &CLIENT
+}
+
+fn builder() -> reqwest::ClientBuilder {
+    proxies()
+        .fold(reqwest::Client::builder().no_proxy(), reqwest::ClientBuilder::proxy)
+        .user_agent(concat!("tares/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT)
+        .dns_resolver(Arc::new(GuardedResolver))
+        .retry(reqwest::retry::never())
+        .redirect(Policy::custom(|attempt| {
+            let same_origin = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
+            let keeps_request = matches!(attempt.status().as_u16(), 307 | 308);
+            if same_origin && keeps_request && attempt.previous().len() <= MAX_REDIRECTS {
+                attempt.follow()
+            } else {
+                attempt.stop()
+            }
+        }))
 }
 
 /// The usual variables' proxies, never for loopback: there a proxy would reach its own host, with our secrets.

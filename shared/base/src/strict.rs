@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde_json::{Number, Value};
 
-use crate::text;
+use crate::{json, text};
 
 /// Something wrong at one place in a document or a request.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -67,6 +67,13 @@ pub fn scalar<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::E
         value @ (Value::Number(_) | Value::Bool(_)) => Ok(value.to_string()),
         _ => Err(D::Error::custom("expected text, a number or true/false")),
     }
+}
+
+/// For `deserialize_with`: a number that a template or a model may have written as `"10"` or `10.0`.
+pub fn number<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<T, D::Error> {
+    let value = Value::deserialize(deserializer)?;
+    let quoted = value.as_str().and_then(|text| text.trim().parse().ok()).and_then(Number::from_f64);
+    serde_json::from_value(json::whole(quoted.map_or(value, Value::Number))).map_err(D::Error::custom)
 }
 
 /// For `deserialize_with`: a map of [`scalar`] values. Null is an empty map.

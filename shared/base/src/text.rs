@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::strict::Invalid;
+
 /// The most characters that any tool result may have, its truncation notice included.
 pub const TOOL_RESULT_CHARS: usize = 8_000;
 
@@ -33,9 +35,9 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 /// As [`decode`], for a file that is better refused than garbled.
-pub fn decode_exactly(bytes: &[u8]) -> Option<Cow<'_, str>> {
+pub fn decode_exactly(bytes: &[u8]) -> Result<Cow<'_, str>, Invalid> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    (!is_malformed).then_some(text)
+    if is_malformed { Err(Invalid::new("", "the text is not UTF-8; save or send it as UTF-8")) } else { Ok(text) }
 }
 
 /// What the API calls a status, a role or the like. Empty for none.

@@ -77,7 +77,7 @@ impl Tares {
 
     /// Decodes `request` as an unsaved `source` would, and stores nothing.
     pub async fn preview_source(&self, source: Value, request: Request) -> Result<Preview> {
-        let mut source: Source = crate::catalog::parse_item(source)?;
+        let mut source: Source = crate::catalog::parse_body(source)?;
         source.take_secrets();
         let (turn, now) = (self.turn_to_decode(&request).await?, self.now());
         let delivery = self.decode(Arc::new(source.decoder()?), request, now, &turn).await?;

@@ -19,6 +19,7 @@ use crate::stub;
 
 const MB: usize = 1 << 20;
 const MEMORY_CAP: u64 = 2_000;
+const FLOOD_TIME: Duration = Duration::from_secs(5);
 const INGEST: &str = "/ingest/logs";
 const IMPORT: &str = "/api/catalog/import";
 
@@ -85,6 +86,7 @@ pub async fn run(binary: &Path, only: &str) {
     for properties in [2_000, 20_000, 200_000] {
         cases.schema(properties).await;
     }
+    cases.request_rate().await;
     cases.slow_headers().await;
 }
 
@@ -166,6 +168,34 @@ impl Cases<'_> {
             .await;
             let (answer, time) = timed(tares.post("/api/test/mcp-server", json!({"name": "wide", "url": url}))).await;
             format!("ok: {} in {time:.0?}", answer.ok()["ok"])
+        })
+        .await;
+    }
+
+    /// Strangers knock as fast as they can, while a sender with a key goes on delivering.
+    async fn request_rate(&self) {
+        self.case("requests a second, with no key".to_owned(), async |tares| {
+            let until = Instant::now() + FLOOD_TIME;
+            let knock = async |_| {
+                let mut statuses = Vec::new();
+                while Instant::now() < until {
+                    statuses.push(Answer::to(tares.anonymous(Method::POST, INGEST)).await.status);
+                }
+                statuses
+            };
+            let deliver = async {
+                let mut slowest = Duration::ZERO;
+                while Instant::now() < until {
+                    let (answer, time) = timed(tares.post(INGEST, json!({"message": "still here"}))).await;
+                    answer.ok();
+                    slowest = slowest.max(time);
+                }
+                slowest
+            };
+            let (statuses, slowest) = tokio::join!(join_all((0..32).map(knock)), deliver);
+            let statuses = statuses.into_iter().flatten().counts();
+            assert!(statuses.contains_key(&503), "the flood did not reach the limit: {statuses:?}");
+            format!("{statuses:?} in {FLOOD_TIME:?}; the slowest delivery took {slowest:.0?}")
         })
         .await;
     }

@@ -69,5 +69,5 @@ async fn upload_skill(
     Params(InProject { project }): Params<InProject>,
     Raw(file): Raw,
 ) -> Answer<Shown<Skill>> {
-    Ok(Json(tares.upload_skill(&caller, project, &text::decode(&file)).await?))
+    Ok(Json(tares.upload_skill(&caller, project, &text::decode_exactly(&file)?).await?))
 }

@@ -44,31 +44,45 @@ impl Change {
     }
 }
 
-#[derive(PartialEq)]
 struct Entry<'a> {
-    fields: Value,
+    /// Text is far quicker to make and compare than a `Value`, and few entries differ.
+    json: String,
     seals: Option<&'a BTreeMap<String, Sealed>>,
     projects: &'a [String],
+}
+
+fn to_json(fields: &impl Serialize) -> String {
+    serde_json::to_string(fields).expect("settings have only string keys")
+}
+
+impl Entry<'_> {
+    fn fields(&self) -> Value {
+        serde_json::from_str(&self.json).unwrap_or_default()
+    }
+
+    /// The order of a source's config does not count.
+    fn is_same_as(&self, other: &Self) -> bool {
+        self.seals == other.seals && (self.json == other.json || self.fields() == other.fields())
+    }
 }
 
 fn entries(document: &Document) -> BTreeMap<(&'static str, String), Entry<'_>> {
     let Document { catalog, seals } = document;
     let mut entries = BTreeMap::new();
     for_each_kind!(T => for item in T::all(catalog) {
-        let fields = serde_json::json!(displayed(item, seals));
-        entries.insert((T::SECTION, item.id()), Entry { fields, seals: seals.get(&place_of(item)), projects: item.projects() });
+        let json = to_json(&displayed(item, seals));
+        entries.insert((T::SECTION, item.id()), Entry { json, seals: seals.get(&place_of(item)), projects: item.projects() });
     });
-    let settings =
-        Entry { fields: serde_json::json!(catalog.settings), seals: seals.get(Settings::SECTION), projects: &[] };
+    let settings = Entry { json: to_json(&catalog.settings), seals: seals.get(Settings::SECTION), projects: &[] };
     entries.insert((Settings::SECTION, String::new()), settings);
     entries
 }
 
 pub(super) fn changes(before: &Document, after: &Document) -> Vec<Change> {
     let pairs = entries(before).into_iter().merge_join_by(entries(after), |(a, _), (b, _)| a.cmp(b));
-    let change = |pair| {
+    let change = |pair: EitherOrBoth<(_, Entry), (_, Entry)>| {
         let (action, (section, name), old, new): (_, (&str, _), _, _) = match pair {
-            EitherOrBoth::Both((_, old), (_, new)) if old == new => return None,
+            EitherOrBoth::Both((_, old), (_, new)) if old.is_same_as(&new) => return None,
             EitherOrBoth::Both((key, old), (_, new)) => (Action::Changed, key, Some(old), Some(new)),
             EitherOrBoth::Left((key, old)) => (Action::Removed, key, Some(old), None),
             EitherOrBoth::Right((key, new)) => (Action::Added, key, None, Some(new)),
@@ -80,8 +94,9 @@ pub(super) fn changes(before: &Document, after: &Document) -> Vec<Change> {
 }
 
 fn diff(old: Option<&Entry>, new: Option<&Entry>) -> String {
-    let yaml =
-        |entry: Option<&Entry>| entry.and_then(|entry| serde_saphyr::to_string(&entry.fields).ok()).unwrap_or_default();
+    let yaml = |entry: Option<&Entry>| {
+        entry.and_then(|entry| serde_saphyr::to_string(&entry.fields()).ok()).unwrap_or_default()
+    };
     let (before, after) = (yaml(old), yaml(new));
     let lines = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&before, &after);
     let mut text = String::new();

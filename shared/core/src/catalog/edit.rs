@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use tares_base::json::{MAX_DEPTH, is_too_deep};
 use tares_store::{Condition, Record};
 
 use super::diff::{Action, Change, changes};
@@ -43,9 +42,6 @@ impl Tares {
         let mut catalog = document.catalog.with_default_project();
         hand_over_default(current, &mut catalog);
         let Sealing { seals, entered, mut notes } = Sealing::of(&mut catalog, &document.seals)?;
-        if serde_json::to_value(&catalog).is_ok_and(|whole| is_too_deep(&whole)) {
-            return Err(Error::invalid("", format!("a setting nests lists and mappings more than {MAX_DEPTH} deep")));
-        }
         let mut snapshot = Snapshot::new(Document { catalog, seals }, None);
         snapshot.unsaved_secrets = entered;
         let changes = changes(&current.document, &snapshot.document);

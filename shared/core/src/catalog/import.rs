@@ -1,10 +1,10 @@
 //! The catalog as one YAML document.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use tares_base::strict;
 use utoipa::ToSchema;
 
+use super::parse::{parse_yaml, without_nulls};
 use super::resources::visible;
 use super::secrets::displayed;
 use super::snapshot::Document;
@@ -47,7 +47,7 @@ impl Tares {
                 if mode == ImportMode::Replace && !stays {
                     T::all_mut(&mut draft.catalog).retain(is_beyond(caller));
                 }
-                T::all(&incoming).iter().for_each(|item| draft.catalog.upsert(item.clone()));
+                draft.catalog.upsert(T::all(&incoming));
             });
             if document.get(Settings::SECTION).is_some() {
                 draft.catalog.settings = incoming.settings.clone();
@@ -78,31 +78,4 @@ impl Tares {
 /// A key that is held to a project replaces only what is in that project.
 fn is_beyond<T: Item>(caller: &Caller) -> impl Fn(&T) -> bool {
     |item| caller.project.is_some() && (T::SECTION == Project::SECTION || item.projects() != caller.project.as_slice())
-}
-
-pub fn parse_yaml(yaml: &str) -> Result<Value> {
-    // A snippet in an error could quote a secret.
-    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    serde_saphyr::from_str_with_options(yaml, options).map_err(|error| {
-        // Text copied from a web page has these, and they look like spaces.
-        let unseen = yaml.lines().position(|line| line.contains('\u{a0}'));
-        let hint = unseen.map(|line| format!("; line {} has a no-break space, which YAML takes for text", line + 1));
-        Error::invalid("", format!("not valid YAML: {error}{}", hint.unwrap_or_default()))
-    })
-}
-
-/// A key with no value is as good as no key, except where null is itself a value to compare or send.
-pub(super) fn without_nulls(value: Value) -> Value {
-    match value {
-        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
-        Value::Object(fields) => fields
-            .into_iter()
-            .filter(|(_, value)| !value.is_null())
-            .map(|(key, value)| {
-                let is_data = matches!(key.as_str(), "arguments" | "require" | "body");
-                (key, if is_data { value } else { without_nulls(value) })
-            })
-            .collect(),
-        scalar => scalar,
-    }
 }

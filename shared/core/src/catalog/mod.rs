@@ -4,6 +4,7 @@ mod diff;
 mod edit;
 mod import;
 mod items;
+mod parse;
 mod python;
 mod resources;
 mod secrets;
@@ -11,12 +12,15 @@ mod skill_file;
 mod snapshot;
 mod validate;
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 pub use diff::{Action, Change};
-pub use import::{ImportMode, ImportReport, parse_yaml};
+pub use import::{ImportMode, ImportReport};
 pub use items::*;
-pub(crate) use resources::parse_item;
+pub(crate) use parse::parse_body;
+pub use parse::parse_yaml;
 pub use resources::{Address, Meta, Shown};
 pub(crate) use secrets::Revealed;
 pub use secrets::{HoldsSecrets, Secret};
@@ -81,12 +85,15 @@ impl Catalog {
         no_such(T::NOUN, name, T::all(self).iter().map(Item::name))
     }
 
-    /// Adds `item`, or replaces the one that it shares an id with.
-    fn upsert<T: Item>(&mut self, item: T) {
-        let (items, id) = (T::all_mut(self), item.id());
-        match items.iter_mut().find(|known| known.name() == item.name() && known.id() == id) {
-            Some(known) => *known = item,
-            None => items.push(item),
+    /// Adds each of `new`, or replaces the item that it shares an id with.
+    fn upsert<T: Item>(&mut self, new: &[T]) {
+        let items = T::all_mut(self);
+        let places: HashMap<_, _> = items.iter().map(Item::id).zip(0..).collect();
+        for item in new.iter().cloned() {
+            match places.get(&item.id()) {
+                Some(&place) => items[place] = item,
+                None => items.push(item),
+            }
         }
     }
 

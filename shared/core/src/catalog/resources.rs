@@ -2,11 +2,10 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use tares_base::strict;
 use utoipa::ToSchema;
 
 use super::edit::Saved;
-use super::import::without_nulls;
+use super::parse::parse_body;
 use super::secrets::{displayed, place_of};
 use super::snapshot::Document;
 use super::{DEFAULT_PROJECT, Item, Project, Settings, Snapshot};
@@ -84,16 +83,6 @@ fn check_etag(seen: Option<&str>, current: &Meta) -> Result<()> {
     Ok(())
 }
 
-/// The fields of a body, which may have come from a GET.
-fn without_meta(mut body: Value) -> Value {
-    body.as_object_mut().map(|fields| fields.shift_remove("meta"));
-    body
-}
-
-pub(crate) fn parse_item<T: Item>(body: Value) -> Result<T> {
-    Ok(strict::parse(&without_nulls(without_meta(body)))?)
-}
-
 /// Names a fault in the item being edited by its field alone.
 fn relative_to(place: &str) -> impl Fn(Error) -> Error {
     move |error| match error {
@@ -102,6 +91,14 @@ fn relative_to(place: &str) -> impl Fn(Error) -> Error {
             None => invalid.into(),
         },
         other => other,
+    }
+}
+
+/// The change that adds `item`, or replaces the one of its name.
+fn putting<T: Item>(item: &T) -> impl Fn(&Snapshot, &mut Document) -> Result<()> {
+    |_, draft| {
+        draft.catalog.upsert(std::slice::from_ref(item));
+        Ok(())
     }
 }
 
@@ -124,24 +121,19 @@ impl Tares {
     }
 
     pub async fn create<T: Item>(&self, caller: &Caller, body: Value) -> Result<Shown<T>> {
-        let item: T = parse_item(body)?;
+        let item: T = parse_body(body)?;
         let add = |current: &Snapshot, draft: &mut Document| {
             if T::all(current).iter().any(|known| known.id() == item.id()) {
                 return Err(Error::Conflict(format!("the {} `{}` already exists", T::NOUN, item.name())));
             }
-            draft.catalog.upsert(item.clone());
-            Ok(())
+            putting(&item)(current, draft)
         };
         shown_after(self.edit(caller, add).await.map_err(relative_to(&place_of(&item)))?, &item.id())
     }
 
     /// Adds `item`, or replaces the one of its name.
     pub(crate) async fn put<T: Item>(&self, caller: &Caller, item: T) -> Result<Shown<T>> {
-        let put = |_: &Snapshot, draft: &mut Document| {
-            draft.catalog.upsert(item.clone());
-            Ok(())
-        };
-        shown_after(self.edit(caller, put).await.map_err(relative_to(&place_of(&item)))?, &item.id())
+        shown_after(self.edit(caller, putting(&item)).await.map_err(relative_to(&place_of(&item)))?, &item.id())
     }
 
     /// Replaces an item, whose name cannot change. A body with no `name` changes only the fields that it has.
@@ -153,7 +145,7 @@ impl Tares {
                 fields.entry(name).or_insert_with(|| value.clone());
             }
         }
-        let item: T = parse_item(body)?;
+        let item: T = parse_body(body)?;
         let replace = |current: &Snapshot, draft: &mut Document| {
             let old = locate::<T>(current, caller, &address)?;
             if item.name() != old.name() {
@@ -200,12 +192,9 @@ impl Tares {
 
     /// The catalog as it would be with `body` in it, for trying an item before it is saved.
     pub(crate) async fn unsaved<T: Item>(&self, caller: &Caller, body: Value) -> Result<(Snapshot, T)> {
-        let item: T = parse_item(body)?;
-        let put = |_: &Snapshot, draft: &mut Document| {
-            draft.catalog.upsert(item.clone());
-            Ok(())
-        };
-        let draft = self.draft(caller, &*self.catalog().await?, &put).map_err(relative_to(&place_of(&item)))?;
+        let item: T = parse_body(body)?;
+        let draft =
+            self.draft(caller, &*self.catalog().await?, &putting(&item)).map_err(relative_to(&place_of(&item)))?;
         let sealed = draft.snapshot.require::<T>(item.name())?.clone();
         Ok((draft.snapshot, sealed))
     }
@@ -215,7 +204,7 @@ impl Tares {
     }
 
     pub async fn update_settings(&self, caller: &Caller, etag: Option<String>, body: Value) -> Result<Shown<Settings>> {
-        let settings: Settings = strict::parse(&without_nulls(without_meta(body)))?;
+        let settings: Settings = parse_body(body)?;
         let replace = |current: &Snapshot, draft: &mut Document| {
             check_etag(etag.as_deref(), &shown_settings(current).meta)?;
             draft.catalog.settings = settings.clone();

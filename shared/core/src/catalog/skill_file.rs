@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use tares_base::strict;
 
-use super::import::parse_yaml;
+use super::parse::parse_yaml;
 use super::{Shown, Skill};
 use crate::{Caller, Error, Result, Tares};
 

@@ -37,6 +37,7 @@ pub struct StatsArgs {
     #[serde(default, deserialize_with = "time")]
     pub until: Option<Timestamp>,
     /// 20 if unset.
+    #[serde(default, deserialize_with = "strict::number")]
     pub top: Option<usize>,
     pub sources: Option<Vec<String>>,
     pub project: Option<String>,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use tares_base::Period;
+use tares_base::{Period, json};
 use tares_store::{Condition, Key, Record, Stored, Write};
 
 use crate::catalog::{Agent, Limit, ToolRule};
@@ -23,13 +23,9 @@ const SETTLE_TIME: Duration = Duration::from_secs(5);
 pub(super) fn binding(target: &Target, arguments: &Map<String, Value>) -> String {
     fn canonical(value: &Value) -> Value {
         match value {
-            Value::Number(number) if number.is_f64() => {
-                let whole = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 1e15);
-                whole.map_or_else(|| value.clone(), |whole| (whole as i64).into())
-            }
             Value::Array(items) => items.iter().map(canonical).collect(),
             Value::Object(fields) => fields.iter().map(|(name, value)| (name.clone(), canonical(value))).collect(),
-            other => other.clone(),
+            other => json::whole(other.clone()),
         }
     }
     let mut arguments = canonical(&arguments.clone().into());

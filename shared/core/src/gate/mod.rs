@@ -3,6 +3,7 @@
 
 mod limits;
 mod pause;
+mod restore;
 mod rules;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use tares_store::Write;
 
 use limits::{Counter, Latest};
 pub use pause::Pause;
+pub use restore::mark_restored;
 pub(crate) use rules::{fill_in, rule_for};
 
 use crate::catalog::{Agent, McpServer, Mode, Snapshot, ToolRule};
@@ -141,16 +143,10 @@ impl Tares {
         let read_only = listing.is_read_only(&target.tool);
         let needs_approval = rule.is_some_and(|rule| rule.mode == Mode::Ask);
         // The claim to be read-only is only a hint, and an operator who asks to approve a tool doubts it.
-        if !read_only || needs_approval {
-            if agent.dry_run {
-                return Ok(Ruling::Refuse(
-                    CallStatus::DryRun,
-                    "Dry run: this call was recorded and not sent.".to_owned(),
-                ));
-            }
-            if let Some(pause) = self.pause().await? {
-                return Ok(deny(format!("{} has paused all actions", pause.by)));
-            }
+        if (!read_only || needs_approval)
+            && let Some(refusal) = self.check_switches(agent, journal).await?
+        {
+            return Ok(refusal);
         }
         let counter = self.counter(agent, rule, &binding, read_only).await?;
         if let Some(limit) = counter.as_ref().and_then(|counter| counter.reached(now)) {
@@ -174,6 +170,19 @@ impl Tares {
                 let (server, tool, arguments) = (server.clone(), target.tool.clone(), arguments.clone());
                 Ruling::Send(Box::new(Pass { server, tool, arguments, read_only, counter, latest }))
             }
+        })
+    }
+
+    /// What stops actions, and lets reads through.
+    async fn check_switches(&self, agent: &Agent, journal: &Journal) -> Result<Option<Ruling>> {
+        Ok(if agent.dry_run {
+            Some(Ruling::Refuse(CallStatus::DryRun, "Dry run: this call was recorded and not sent.".to_owned()))
+        } else if let Some(pause) = self.pause().await? {
+            Some(deny(format!("{} has paused all actions", pause.by)))
+        } else if self.predates_restore(&journal.head.origin).await? {
+            Some(deny("this run comes from a backup, and may have made the call after the backup was taken"))
+        } else {
+            None
         })
     }
 

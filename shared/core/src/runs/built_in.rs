@@ -93,6 +93,7 @@ pub(super) fn specs(skills: &[&Skill], verdicts: &[String]) -> Vec<ToolSpec> {
 #[derive(Deserialize)]
 pub(super) struct SkillArgs {
     name: String,
+    #[serde(default, deserialize_with = "strict::number")]
     part: Option<usize>,
 }
 

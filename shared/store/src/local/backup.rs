@@ -8,7 +8,7 @@ use rusqlite::{Connection, OpenFlags, params};
 use tempfile::{NamedTempFile, TempDir};
 
 use super::files::{create_folder, open_private, parent, sync_folder, unless_missing, walk};
-use super::{BLOBS, DATABASE, FORMAT, SECRETS, STAMP, check_format};
+use super::{BLOBS, DATABASE, FORMAT, SECRETS, STAMP, check_format, writer};
 use crate::check_name;
 
 /// "TARS", which tells a backup from any other SQLite file.
@@ -87,8 +87,8 @@ fn add(archive: &Connection, name: &str, path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Unpacks `file` into `data_dir`, which must be empty or missing. A refusal touches nothing.
-pub fn restore(file: &Path, data_dir: &Path) -> Result<()> {
+/// Unpacks `file` into `data_dir`, which must be empty or missing, and adds `row`. A refusal touches nothing.
+pub fn restore(file: &Path, data_dir: &Path, row: &crate::Write) -> Result<()> {
     if unless_missing(fs::read_dir(data_dir))?.is_some_and(|mut entries| entries.next().is_some()) {
         return refuse(data_dir, "is not empty. Move it aside, or name another folder with --data-dir");
     }
@@ -101,6 +101,7 @@ pub fn restore(file: &Path, data_dir: &Path) -> Result<()> {
     for name in names {
         extract(&archive, &name, &unfinished.path().join(&name))?;
     }
+    writer::apply(&Connection::open(unfinished.path().join(DATABASE))?, row)?;
     for entry in [BLOBS, SECRETS, DATABASE, STAMP] {
         unless_missing(fs::rename(unfinished.path().join(entry), data_dir.join(entry)))?;
     }

@@ -101,7 +101,7 @@ fn first_conflict(db: &Connection, writes: &[Write], now: i64) -> rusqlite::Resu
     Ok(None)
 }
 
-fn apply(db: &Connection, write: &Write) -> rusqlite::Result<()> {
+pub(super) fn apply(db: &Connection, write: &Write) -> rusqlite::Result<()> {
     let Key { partition, sort } = &write.key;
     match &write.change {
         Change::Put { value, version, .. } => {

@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tares_base::Period;
+use tares_base::strict::number;
 use utoipa::ToSchema;
 
 use super::{HoldsSecrets, Item, default_project, flag, names, optional, section};
@@ -40,13 +41,13 @@ pub struct Agent {
     #[serde(default, deserialize_with = "names")]
     pub mcp_servers: Vec<String>,
     /// Model turns before it is asked to conclude. If unset: 6, or 12 with an MCP server.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "number", skip_serializing_if = "Option::is_none")]
     pub max_rounds: Option<u32>,
     /// Runs per UTC day.
-    #[serde(default = "default_daily_cap")]
+    #[serde(default = "default_daily_cap", deserialize_with = "number")]
     pub daily_cap: u32,
     /// Model spend per UTC day, across its runs.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "number", skip_serializing_if = "Option::is_none")]
     pub budget_usd: Option<f64>,
     /// Fixed calls after the conclusion, through the same gate as any other.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -175,6 +176,7 @@ pub enum Mode {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Limit {
+    #[serde(deserialize_with = "number")]
     pub calls: u32,
     pub per: Period,
 }
