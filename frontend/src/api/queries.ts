@@ -1,9 +1,7 @@
 import { queryOptions, useQuery } from "@tanstack/react-query";
 import { answer, api } from "./client";
+import { LIVE, pacedQuery } from "./polling";
 import type { Api, paths } from "./types";
-
-/** How often a page that is in view asks for news, in milliseconds. */
-export const LIVE = 5000;
 
 export const meQuery = queryOptions({
   queryKey: ["me"],
@@ -36,16 +34,15 @@ export const connectorsQuery = queryOptions({
   staleTime: "static",
 });
 
-export const sourceHealthQuery = queryOptions({
-  queryKey: ["source-health"],
-  queryFn: () => answer(api.GET("/api/source-health")),
-  refetchInterval: LIVE,
-});
+export const overviewQuery = pacedQuery("overview", LIVE * 2, () => answer(api.GET("/api/overview")));
+
+export const sourceHealthQuery = pacedQuery("source-health", LIVE, () => answer(api.GET("/api/source-health")));
 
 export function serverToolsQuery(name: string) {
   return queryOptions({
     queryKey: ["server-tools", name],
     queryFn: () => answer(api.GET("/api/mcp-servers/{name}/tools", { params: { path: { name } } })),
+    staleTime: LIVE,
   });
 }
 

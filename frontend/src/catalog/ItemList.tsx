@@ -2,11 +2,17 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { KINDS, type Kind, newPageOf, pageOf, type Shown, useItems } from "../api/catalog";
 import { useMay } from "../api/queries";
+import { useSearch } from "../lib/search";
 import { Empty } from "../ui/Empty";
+import { TextFilter } from "../ui/Filters";
 import { Icon } from "../ui/Icon";
 import { Loaded } from "../ui/Loaded";
 import { Page } from "../ui/Page";
+import { Some } from "../ui/Some";
 import { type Column, Table } from "../ui/Table";
+
+/** A longer list gets a filter. */
+const AT_A_GLANCE = 15;
 
 interface Props<K extends Kind> {
   kind: K;
@@ -48,12 +54,33 @@ export function ItemList<K extends Kind>({ kind, lead, empty, describe, columns,
       <Loaded query={useItems(kind)}>
         {(items) =>
           items.length ? (
-            <Table rows={items} columns={[name, ...columns]} />
+            <Rows items={items} columns={[name, ...columns]} />
           ) : (
             <Empty title={`No ${noun}s yet`}>{empty}</Empty>
           )
         }
       </Loaded>
     </Page>
+  );
+}
+
+function Rows<T extends { name: string }>({ items, columns }: { items: T[]; columns: Column<T>[] }) {
+  const [{ find = "" }] = useSearch();
+  const found = items.filter(({ name }) => name.toLowerCase().includes(find.toLowerCase()));
+  return (
+    <>
+      {(find || items.length > AT_A_GLANCE) && (
+        <div className="toolbar">
+          <TextFilter name="find" label="Name contains" />
+        </div>
+      )}
+      {found.length ? (
+        <Some key={find} of={found} first={50}>
+          {(rows) => <Table rows={rows} columns={columns} />}
+        </Some>
+      ) : (
+        <Empty title={`No name contains “${find}”`} />
+      )}
+    </>
   );
 }

@@ -1,3 +1,4 @@
+import { useMemo } from "react";
 import { IconButton } from "../ui/Button";
 import { OptionList } from "../ui/Options";
 import { type Described, Field } from "./Field";
@@ -6,7 +7,7 @@ import type { Control } from "./slot";
 /** Several of `options`, each a removable tag. */
 export function TagsField({ of, options, label, hint }: Described & { of: Control<string[]>; options: string[] }) {
   const chosen = of.value ?? [];
-  const left = options.filter((option) => !chosen.includes(option));
+  const left = useMemo(() => options.filter((option) => !of.value?.includes(option)), [options, of.value]);
   return (
     <Field label={label} hint={hint} path={of.path}>
       {(input) => (

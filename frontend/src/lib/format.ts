@@ -26,21 +26,21 @@ export function relative(time: string, now: number): string {
   return ago > 0 ? `${roughly(ago)} ago` : `in ${roughly(-ago)}`;
 }
 
+// Making a format takes far longer than using it, and a run has a thousand times to show.
+const TIME = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" } as const;
+const TODAY = new Intl.DateTimeFormat(undefined, TIME);
+const OTHER_DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", ...TIME });
+const NUMBER = new Intl.NumberFormat(undefined, { maximumFractionDigits: 3 });
+
 /** The local time, with the date unless it is today. */
 export function clock(time: string | number): string {
   const date = new Date(time);
-  const day = date.toDateString() === new Date().toDateString() ? {} : ({ month: "short", day: "numeric" } as const);
-  return date.toLocaleString(undefined, {
-    ...day,
-    hour: "2-digit",
-    minute: "2-digit",
-    second: "2-digit",
-    hourCycle: "h23",
-  });
+  if (Number.isNaN(date.getTime())) return String(time);
+  return (date.toDateString() === new Date().toDateString() ? TODAY : OTHER_DAY).format(date);
 }
 
 export function number(value: number): string {
-  return value.toLocaleString(undefined, { maximumFractionDigits: 3 });
+  return NUMBER.format(value);
 }
 
 export function count(amount: number, noun: string): string {

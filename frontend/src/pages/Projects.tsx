@@ -9,6 +9,7 @@ import { TextField } from "../form/inputs";
 import { queryOf } from "../lib/search";
 import { Facts } from "../ui/Facts";
 import { Section } from "../ui/Section";
+import { Some } from "../ui/Some";
 import { RecentRuns } from "./runs/RunRows";
 
 const MEMBERS = ["source", "trigger", "agent", "skill"] as const;
@@ -18,9 +19,10 @@ interface Member {
   project: string;
 }
 
-function useMembers({ kind, project }: Member): { name: string; project?: string }[] {
-  const items = useItems(kind).data ?? [];
-  return items.filter((item) => ("connector" in item ? item.projects?.includes(project) : item.project === project));
+function useMembers({ kind, project }: Member): { name: string; project?: string }[] | undefined {
+  return useItems(kind).data?.filter((item) =>
+    "connector" in item ? item.projects?.includes(project) : item.project === project,
+  );
 }
 
 export function ProjectList() {
@@ -40,7 +42,7 @@ export function ProjectList() {
 }
 
 function Count(member: Member) {
-  return useMembers(member).length;
+  return useMembers(member)?.length;
 }
 
 export function ProjectPage() {
@@ -87,14 +89,23 @@ export function ProjectPage() {
 }
 
 function Members({ kind, project }: Member) {
+  const add = useMay("admin") && (
+    <Link href={`${newPageOf(kind)}?${queryOf({ project })}`}>Add {KINDS[kind].noun}</Link>
+  );
   return (
-    <div className="row">
-      {useMembers({ kind, project }).map((item) => (
-        <Link key={item.name} className="tag" href={pageOf(kind, item)}>
-          {item.name}
-        </Link>
-      ))}
-      {useMay("admin") && <Link href={`${newPageOf(kind)}?${queryOf({ project })}`}>Add {KINDS[kind].noun}</Link>}
+    <div className="stack tight">
+      <Some of={useMembers({ kind, project }) ?? []} first={30}>
+        {(members) => (
+          <div className="row">
+            {members.map((item) => (
+              <Link key={item.name} className="tag" href={pageOf(kind, item)}>
+                {item.name}
+              </Link>
+            ))}
+            {add}
+          </div>
+        )}
+      </Some>
     </div>
   );
 }

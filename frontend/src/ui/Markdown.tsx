@@ -1,14 +1,11 @@
-import { lazy, Suspense } from "react";
+import { useQuery } from "@tanstack/react-query";
 
-const Rendered = lazy(() => import("./RenderedMarkdown"));
-
-/** The parser is kept out of the first load, and the plain text shows until it comes. */
+/** The parser is kept out of the first load. The plain text shows until it comes, or if it cannot be fetched. */
 export function Markdown({ text }: { text: string }) {
-  return (
-    <div className="prose">
-      <Suspense fallback={text}>
-        <Rendered text={text} />
-      </Suspense>
-    </div>
-  );
+  const { data: Rendered } = useQuery({
+    queryKey: ["markdown"],
+    queryFn: async () => (await import("./RenderedMarkdown")).RenderedMarkdown,
+    staleTime: "static",
+  });
+  return <div className="prose">{Rendered ? <Rendered text={text} /> : text}</div>;
 }

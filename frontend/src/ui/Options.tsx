@@ -1,3 +1,5 @@
+import { memo } from "react";
+
 /** Values that are their own titles, or titles by value. */
 export type Options = string[] | Record<string, string>;
 
@@ -6,7 +8,7 @@ function entriesOf(options: Options): [string, string][] {
 }
 
 /** `current` is listed even if it is no option, so that a select never shows a value other than its own. */
-export function OptionList({ options, current }: { options: Options; current?: string }) {
+export const OptionList = memo(function OptionList({ options, current }: { options: Options; current?: string }) {
   const entries = entriesOf(options);
   if (current && !entries.some(([value]) => value === current)) entries.push([current, current]);
   return entries.map(([value, title]) => (
@@ -14,4 +16,4 @@ export function OptionList({ options, current }: { options: Options; current?: s
       {title}
     </option>
   ));
-}
+});

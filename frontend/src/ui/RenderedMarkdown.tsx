@@ -1,12 +1,12 @@
 import { Lexer, type MarkedToken, type Token } from "marked";
-import { Fragment, type ReactNode } from "react";
+import { Fragment, memo, type ReactNode } from "react";
 import { Code } from "./Code";
 import { WithTimes } from "./Time";
 
 /** A model's words. They become elements and text, never HTML, and an image is only named. */
-export default function Rendered({ text }: { text: string }) {
+export const RenderedMarkdown = memo(function RenderedMarkdown({ text }: { text: string }) {
   return render(Lexer.lex(text, { gfm: true, breaks: true }));
-}
+});
 
 function render(tokens: Token[]): ReactNode {
   return tokens.map((token, index) => <Fragment key={index}>{element(token as MarkedToken)}</Fragment>);

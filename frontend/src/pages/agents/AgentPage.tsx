@@ -1,3 +1,4 @@
+import { useMemo } from "react";
 import { useNames } from "../../api/catalog";
 import type { Api } from "../../api/types";
 import { useAddress, useStartingProject } from "../../catalog/address";
@@ -67,16 +68,12 @@ function Basics({ form }: Form) {
 }
 
 function Model({ form }: Form) {
-  const providers = Object.fromEntries(useNames("provider").map((name) => [name, name]));
+  const names = useNames("provider");
+  const providers = useMemo(() => ({ ...BUILT_IN, ...Object.fromEntries(names.map((name) => [name, name])) }), [names]);
   return (
     <Section title="Model and limits">
       <div className="fields">
-        <SelectField
-          of={form.at("provider")}
-          label="Provider"
-          options={{ ...BUILT_IN, ...providers }}
-          placeholder="The default"
-        />
+        <SelectField of={form.at("provider")} label="Provider" options={providers} placeholder="The default" />
         <TextField of={form.at("model")} label="Model" placeholder="The provider's" />
       </div>
       <div className="fields">

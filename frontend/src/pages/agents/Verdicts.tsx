@@ -4,7 +4,7 @@ import { anyValue } from "../../form/codecs";
 import { SelectField, TextField } from "../../form/inputs";
 import { ListField } from "../../form/ListField";
 import { MapField } from "../../form/MapField";
-import type { Slot } from "../../form/slot";
+import type { Control, Slot } from "../../form/slot";
 import { count, listed } from "../../lib/format";
 import { Fold } from "../../ui/Fold";
 import { Section } from "../../ui/Section";
@@ -16,7 +16,6 @@ const TRIAGE_VERDICTS = ["crash_loop", "failed_deploy", "slow_queries", "server_
 export function Verdicts({ form, agent }: { form: Slot<Api["Agent"]>; agent: Api["Agent"] }) {
   const verdicts = agent.verdicts?.length ? agent.verdicts.flatMap(({ verdict }) => verdict || []) : TRIAGE_VERDICTS;
   const tools = useTools(agent.mcp_servers).tools.map((tool) => tool.offered_as);
-  const agents = useNames("agent");
   const totals = [
     count(agent.verdicts?.length ?? 0, "verdict"),
     count(agent.on_verdict?.length ?? 0, "fixed call"),
@@ -63,13 +62,7 @@ export function Verdicts({ form, agent }: { form: Slot<Api["Agent"]>; agent: Api
           {(handoff) => (
             <>
               <TextField of={handoff.at("verdict")} label="On the verdict" suggestions={verdicts} required />
-              <SelectField
-                of={handoff.at("agent")}
-                label="Wake"
-                options={agents}
-                placeholder="Choose an agent"
-                required
-              />
+              <AgentField of={handoff.at("agent")} />
               <TextField of={handoff.at("cooldown")} label="Cooldown" placeholder="30m" />
             </>
           )}
@@ -77,4 +70,8 @@ export function Verdicts({ form, agent }: { form: Slot<Api["Agent"]>; agent: Api
       </Fold>
     </Section>
   );
+}
+
+function AgentField({ of }: { of: Control<string> }) {
+  return <SelectField of={of} label="Wake" options={useNames("agent")} placeholder="Choose an agent" required />;
 }

@@ -6,6 +6,7 @@ import { Empty } from "../../ui/Empty";
 import { SelectFilter } from "../../ui/Filters";
 import { Loaded } from "../../ui/Loaded";
 import { Section } from "../../ui/Section";
+import { Some } from "../../ui/Some";
 import { EntityLink } from "./EntityLink";
 import { type Scope, statsQuery } from "./queries";
 
@@ -35,21 +36,25 @@ export function Stats({ scope, label, selector, labels }: Props) {
           const peak = Math.max(...rows.flatMap(({ now, before }) => [now, before]));
           if (rows.length === 0) return <Empty title={`No event has the label ${by}`} />;
           return (
-            <ul className="panel rows">
-              {rows.map(({ value, now, before }) => (
-                <li key={value} className="stat">
-                  <div className="row apart">
-                    <EntityLink label={by} value={value} />
-                    <span className="muted">
-                      {number(before)} → <b>{number(now)}</b>
-                    </span>
-                  </div>
-                  <i style={{ width: `${(now / peak) * 100}%` }} />
-                  <i className="before" style={{ width: `${(before / peak) * 100}%` }} />
-                </li>
-              ))}
-              {!complete && <li className="muted">Time ran out, so these counts cover only part of the window.</li>}
-            </ul>
+            <Some of={rows} first={10}>
+              {(shown) => (
+                <ul className="panel rows">
+                  {shown.map(({ value, now, before }) => (
+                    <li key={value} className="stat">
+                      <div className="row apart">
+                        <EntityLink label={by} value={value} />
+                        <span className="muted">
+                          {number(before)} → <b>{number(now)}</b>
+                        </span>
+                      </div>
+                      <i style={{ width: `${(now / peak) * 100}%` }} />
+                      <i className="before" style={{ width: `${(before / peak) * 100}%` }} />
+                    </li>
+                  ))}
+                  {!complete && <li className="muted">Time ran out, so these counts cover only part of the window.</li>}
+                </ul>
+              )}
+            </Some>
           );
         }}
       </Loaded>

@@ -1,17 +1,27 @@
 import { keepPreviousData, queryOptions } from "@tanstack/react-query";
 import { answer, api } from "../../api/client";
+import { LIVE } from "../../api/polling";
 import type { Api } from "../../api/types";
 
 export type Scope = Pick<Api["ReadArgs"], "project" | "window" | "until">;
 
 /** The last answer stays in view while the next loads, so that zooming does not blank the page. */
 function evidence<T>(key: unknown[], request: () => Promise<{ data?: T }>) {
-  return queryOptions({ queryKey: key, queryFn: () => answer(request()), placeholderData: keepPreviousData });
+  return queryOptions({
+    queryKey: key,
+    queryFn: () => answer(request()),
+    placeholderData: keepPreviousData,
+    staleTime: LIVE,
+  });
 }
 
 export const readQuery = (body: Api["ReadArgs"]) => evidence(["read", body], () => api.POST("/read", { body }));
 
-export const statsQuery = (body: Api["StatsArgs"]) => evidence(["stats", body], () => api.POST("/stats", { body }));
+/** The bars and the suggestions ask for as many rows, so that one answer can serve both. */
+export function statsQuery(args: Api["StatsArgs"]) {
+  const body = { where: {}, top: 100, ...args };
+  return evidence(["stats", body], () => api.POST("/stats", { body }));
+}
 
 export const suspectsQuery = (body: Api["SuspectsArgs"]) =>
   evidence(["suspects", body], () => api.POST("/suspects", { body }));
@@ -24,7 +34,7 @@ export const histogramQuery = (body: Api["ReadArgs"]) =>
 
 export function entityValuesQuery(by: string, scope: Scope) {
   return {
-    ...statsQuery({ ...scope, by, top: 100 }),
+    ...statsQuery({ ...scope, by }),
     select: ({ rows }: Api["StatsAnswer"]): string[] => rows.map((row) => row.value).toSorted(),
   };
 }

@@ -3,16 +3,21 @@ import { pageOf } from "../../api/catalog";
 import type { Api } from "../../api/types";
 import { Message, Notice } from "../../ui/Notice";
 import { Section } from "../../ui/Section";
+import { Some } from "../../ui/Some";
 
 export function Concerns({ concerns }: { concerns: Api["Concern"][] }) {
   return (
     concerns.length > 0 && (
       <Section title="Needs a look">
-        {concerns.map((concern, index) => (
-          <Notice key={index} tone="warn">
-            <Concern concern={concern} />
-          </Notice>
-        ))}
+        <Some of={concerns} first={10}>
+          {(shown) =>
+            shown.map((concern, index) => (
+              <Notice key={index} tone="warn">
+                <Concern concern={concern} />
+              </Notice>
+            ))
+          }
+        </Some>
       </Section>
     )
   );

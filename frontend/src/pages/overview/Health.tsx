@@ -7,10 +7,21 @@ import { Facts } from "../../ui/Facts";
 import { Section } from "../../ui/Section";
 import { SourceState } from "../sources/SourceState";
 
+/** Those in trouble are among the concerns, however many there are. */
+const SOURCES_SHOWN = 12;
+
+function heardAt({ last_event_at }: Api["SourceHealth"]): number {
+  return last_event_at ? Date.parse(last_event_at) : 0;
+}
+
 export function Health({ overview }: { overview: Api["Overview"] }) {
   const { concerns, sources, default_model } = overview;
   const isWatching =
     overview.enabled_agents > 0 && overview.triggers > 0 && sources.some((source) => source.last_event_at);
+  const latest = sources
+    .toSorted((a, b) => heardAt(b) - heardAt(a))
+    .slice(0, SOURCES_SHOWN)
+    .toSorted((a, b) => a.name.localeCompare(b.name));
   return (
     <>
       <Section
@@ -36,9 +47,9 @@ export function Health({ overview }: { overview: Api["Overview"] }) {
         />
       </Section>
       {sources.length > 0 && (
-        <Section title="Sources">
+        <Section title="Sources" action={<Link href={KINDS.source.page}>See all</Link>}>
           <ul className="panel rows">
-            {sources.map((source) => (
+            {latest.map((source) => (
               <li key={source.name} className="row apart">
                 <Link className="row-link" href={pageOf("source", source)}>
                   {source.name}

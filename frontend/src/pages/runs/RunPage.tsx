@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { useParams } from "wouter";
 import { answer, api } from "../../api/client";
-import { LIVE } from "../../api/queries";
+import { LIVE } from "../../api/polling";
 import type { Api } from "../../api/types";
 import { listed } from "../../lib/format";
 import { Badge } from "../../ui/Badge";
@@ -22,13 +22,20 @@ import { isUnderWay, RunStatus, titleOf } from "./status";
 
 type Run = Api["Run"];
 
+/** The milliseconds until the run is read again. Its verification and its notifications come after its end. */
+function refreshOf(run: Run): number {
+  if (isUnderWay(run)) return 1000;
+  const hasJustEnded = Date.now() - Date.parse(run.ended_at ?? "") < 60_000;
+  const isAwaited = run.verification === "pending" || run.notifications.some(({ status }) => status === "pending");
+  return hasJustEnded || isAwaited ? LIVE : 60_000;
+}
+
 export function RunPage() {
   const { id } = useParams<{ id: string }>();
   const query = useQuery({
     queryKey: ["run", id],
     queryFn: () => answer(api.GET("/api/runs/{id}", { params: { path: { id } } })),
-    // Verification and notifications come after the end.
-    refetchInterval: ({ state: { data } }) => data !== undefined && (isUnderWay(data) ? 1000 : LIVE),
+    refetchInterval: ({ state: { data } }) => data !== undefined && refreshOf(data),
   });
   const run = query.data;
   return (

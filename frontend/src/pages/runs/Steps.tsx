@@ -1,3 +1,4 @@
+import { memo } from "react";
 import type { Api } from "../../api/types";
 import { duration } from "../../lib/format";
 import { pretty } from "../../lib/json";
@@ -38,7 +39,7 @@ export function Steps({ run }: { run: Api["Run"] }) {
   );
 }
 
-function Step({ step }: { step: Api["StepView"] }) {
+const Step = memo(function Step({ step }: { step: Api["StepView"] }) {
   const isCall = step.kind !== "conclusion" && step.tool;
   return (
     <li>
@@ -65,4 +66,4 @@ function Step({ step }: { step: Api["StepView"] }) {
       </details>
     </li>
   );
-}
+});

@@ -8,8 +8,9 @@ import { TestButton } from "./ServerTest";
 import { isWithheld } from "./ToolList";
 
 export function ServerList() {
-  const agents = useItems("agent").data ?? [];
-  const usersOf = (server: string): number => agents.filter((agent) => agent.mcp_servers?.includes(server)).length;
+  const agents = useItems("agent").data;
+  const usersOf = (server: string): string | undefined =>
+    agents && count(agents.filter((agent) => agent.mcp_servers?.includes(server)).length, "agent");
   return (
     <ItemList
       kind="server"
@@ -17,7 +18,7 @@ export function ServerList() {
       empty="An MCP server gives agents tools that reach outside Tares, such as restarting a service or opening an issue."
       describe={(server) => server.url}
       columns={[
-        { title: "Used by", is: "extra", cell: ({ name }) => count(usersOf(name), "agent") },
+        { title: "Used by", is: "extra", cell: ({ name }) => usersOf(name) },
         { title: "Status", cell: ({ name }) => <ServerState name={name} /> },
         { title: "Test", is: "end", cell: ({ name }) => <TestButton name={name} /> },
       ]}

@@ -1,7 +1,8 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { answer, api, asText } from "../../api/client";
-import { LIVE, sourceHealthQuery, useMay } from "../../api/queries";
+import { LIVE } from "../../api/polling";
+import { sourceHealthQuery, useMay } from "../../api/queries";
 import type { Api } from "../../api/types";
 import { Button } from "../../ui/Button";
 import { Empty } from "../../ui/Empty";

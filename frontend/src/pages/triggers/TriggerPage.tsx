@@ -1,3 +1,4 @@
+import { useMemo } from "react";
 import { useNames } from "../../api/catalog";
 import type { Api } from "../../api/types";
 import { useStartingProject } from "../../catalog/address";
@@ -14,7 +15,8 @@ import { OPS, sentenceOf } from "./sentence";
 import { TriggerCheck } from "./TriggerCheck";
 
 export function TriggerPage() {
-  const sources = [...useNames("source"), "findings"];
+  const names = useNames("source");
+  const sources = useMemo(() => [...names, "findings"], [names]);
   return (
     <ItemPage
       kind="trigger"
