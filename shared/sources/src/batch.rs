@@ -86,23 +86,29 @@ impl<'m> Batch<'m> {
         }
     }
 
-    /// The time in `value`, with a warning if it cannot be read.
-    pub fn read_time(&mut self, field: &str, value: &Json) -> Option<Timestamp> {
-        let text = value.display()?;
-        let time = self.mapping.times.read(&text, self.received);
+    /// The time that `text` is, with a warning if it is none. A line of text has no `field`.
+    pub fn read_time(&mut self, field: &str, text: &str) -> Option<Timestamp> {
+        let time = self.time_of(text);
         if time.is_none() {
             self.warn("time", || {
-                let (field, text) = (clip(field, 60), clip(&text, 60));
-                format!("`{text}` in `{field}` cannot be read as a time, so the time of arrival was used")
+                let text = clip(text, 60);
+                let place = if field.is_empty() { "a line".to_owned() } else { format!("`{}`", clip(field, 60)) };
+                format!("`{text}` in {place} cannot be read as a time, so the time of arrival was used")
             });
         }
-        // Go writes "no time" as the year 1.
-        time.filter(|time| *time > Timestamp::UNIX_EPOCH)
+        time
+    }
+
+    /// A time that was never set comes as 1970 or the year 1, where no read would find its event.
+    pub fn time_of(&self, text: &str) -> Option<Timestamp> {
+        self.mapping.times.read(text, self.received).filter(|time| *time > Timestamp::UNIX_EPOCH)
     }
 
     /// The first time that `record` has at any of `paths`.
     pub fn sender_time(&mut self, record: &Json, paths: &[&str]) -> Option<Timestamp> {
-        paths.iter().find_map(|path| self.read_time(path, record.get(path)?))
+        // Go writes "no time" as the year 1.
+        let given = |path| record.get(path)?.display().filter(|text| !text.starts_with("0001-01-01"));
+        paths.iter().find_map(|path| self.read_time(path, &given(path)?))
     }
 
     /// Like [`Self::sender_time`], with the time of arrival for a record that has none.

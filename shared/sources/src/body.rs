@@ -1,37 +1,16 @@
 //! From the bytes that were sent to the records in them.
 
-use std::borrow::Cow;
-use std::io::{self, Read};
-
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use tares_base::text;
 
 use crate::delivery::{DecodeError, Decoded, Inbound};
 use crate::json::Json;
-use crate::limits;
-
-/// `bytes`, decompressed if they start as gzip, zlib or zstd do. `room` is what the delivery may still unpack to.
-pub(crate) fn unpack<'a>(bytes: &'a [u8], room: &mut usize) -> Decoded<Cow<'a, [u8]>> {
-    let broken = |error: io::Error| DecodeError::Malformed(format!("the compressed body is damaged: {error}"));
-    let reader: Box<dyn Read> = match bytes {
-        [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(bytes)),
-        [0x78, 0x01 | 0x9c | 0xda, ..] => Box::new(flate2::read::ZlibDecoder::new(bytes)),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(bytes).map_err(broken)?),
-        _ => return Ok(bytes.into()),
-    };
-    let mut unpacked = Vec::new();
-    reader.take(*room as u64 + 1).read_to_end(&mut unpacked).map_err(broken)?;
-    *room = room.checked_sub(unpacked.len()).ok_or_else(|| {
-        let limit = limits::UNPACKED_BYTES >> 20;
-        DecodeError::TooLarge(format!("the body unpacks to more than {limit} MB; send smaller batches"))
-    })?;
-    Ok(unpacked.into())
-}
+use crate::{compression, limits};
 
 /// Calls `each` with every record of a request: JSON in any framing, a form, or lines of text as JSON strings.
 pub(crate) fn records(inbound: &Inbound, each: impl FnMut(&Json) -> Decoded) -> Decoded {
-    let bytes = unpack(inbound.body, &mut { limits::UNPACKED_BYTES })?;
+    let bytes = compression::unpack_body(inbound)?;
     let decoded = text::decode(&bytes);
     let body = decoded.trim();
     if body.is_empty() {
@@ -41,8 +20,8 @@ pub(crate) fn records(inbound: &Inbound, each: impl FnMut(&Json) -> Decoded) -> 
     } else if let Some(json) = form_as_json(body, inbound) {
         json_records(&json, each)
     } else if is_binary(body) {
-        let advice = "send JSON or lines of text, plain or compressed with gzip or zstd";
-        Err(DecodeError::Malformed(format!("the body is binary, perhaps msgpack, protobuf or snappy; {advice}")))
+        let advice = "send JSON or lines of text, plain or compressed";
+        Err(DecodeError::Malformed(format!("the body is binary, perhaps msgpack or protobuf; {advice}")))
     } else if is_json_after_a_remark(body) {
         Err(DecodeError::Malformed("the JSON starts with a comment or a code fence; send the JSON alone".to_owned()))
     } else if inbound.content_type_has("json") {
@@ -119,7 +98,7 @@ fn form_as_json(body: &str, inbound: &Inbound) -> Option<String> {
 
 /// Calls `each` with every line, keeping a stack trace with the line that it follows.
 pub(crate) fn lines(text: &str, mut each: impl FnMut(&Json) -> Decoded) -> Decoded {
-    let mut lines = text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).peekable();
+    let mut lines = text.split(['\n', '\r']).map(str::trim_end).filter(|line| !line.is_empty()).peekable();
     while let Some(first) = lines.next() {
         if let Some(object) = object_in(first) {
             each(&object)?;

@@ -47,10 +47,11 @@ impl<'a> Json<'a> {
 
     /// An object's members that are not null.
     pub fn members(&self) -> &[Member<'a>] {
-        self.members.get_or_init(|| {
-            let parse = || serde_json::Deserializer::from_str(self.raw).deserialize_map(Members).ok();
-            self.is_object().then(parse).flatten().unwrap_or_default()
-        })
+        if !self.is_object() {
+            return &[];
+        }
+        self.members
+            .get_or_init(|| serde_json::Deserializer::from_str(self.raw).deserialize_map(Members).unwrap_or_default())
     }
 
     /// The value at a dotted path. Keys may hold dots themselves, and a number indexes an array.
@@ -117,10 +118,14 @@ impl<'a> Json<'a> {
         Ok(self.get(path).map(Self::items).transpose()?.into_iter().flatten())
     }
 
-    /// The members of the object at `path` that are scalars.
+    /// An object's members that are scalars.
+    pub fn scalars(&self) -> impl Iterator<Item = (&str, Cow<'a, str>)> {
+        self.members().iter().filter_map(|(name, value)| Some((name.as_ref(), value.scalar()?)))
+    }
+
+    /// The scalars of the object at `path`.
     pub fn pairs(&self, path: &str) -> impl Iterator<Item = (&str, Cow<'a, str>)> {
-        let members = self.get(path).map(Self::members).unwrap_or_default();
-        members.iter().filter_map(|(name, value)| Some((name.as_ref(), value.scalar()?)))
+        self.get(path).into_iter().flat_map(Self::scalars)
     }
 }
 

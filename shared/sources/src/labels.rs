@@ -13,7 +13,9 @@ const OTHER_ENTITIES: [&str; 7] = ["host", "hostname", "host.name", "instance", 
 /// Triggers and the timeline depend on these, so they are never among the surplus.
 const CONVENTIONAL: [&str; 5] = ["service", "status", "level", "alertname", "calls"];
 /// Bounds the work on a hostile record, while leaving enough to choose [`limits::LABELS`] from.
-const GATHERED: usize = 4 * limits::LABELS;
+pub(crate) const GATHERED: usize = 4 * limits::LABELS;
+/// The longest value that becomes a label unasked.
+pub(crate) const SHORT: usize = 128;
 
 pub(crate) trait AddLabels {
     /// Sets a label, unless the value is absent or empty or the label is already set.

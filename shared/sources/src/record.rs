@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use compact_str::{CompactString, format_compact};
 use jiff::Timestamp;
 use regex::Regex;
 use tares_base::text::clip;
@@ -11,27 +10,24 @@ use tares_timeline::{Event, Kind};
 
 use crate::batch::Batch;
 use crate::delivery::{DecodeError, Decoded};
+use crate::fields::{self, Fields};
 use crate::json::{self, Json};
 use crate::labels::AddLabels;
-use crate::vocabulary::{self, ROLES, Role};
-use crate::{body, limits};
-
-/// The longest value that becomes a label unasked.
-const SHORT: usize = 128;
-/// How many objects deep fields are looked for.
-const DEPTH: usize = 3;
-/// Objects whose members are meant as labels, under their bare names.
-const LABEL_HOLDERS: [&str; 4] = ["labels", "tags", "attributes", "dimensions"];
-const ERROR_FIELDS: [&str; 4] = ["error", "err", "error.message", "err.message"];
+use crate::vocabulary::{self, Role};
+use crate::{body, time};
 
 /// Adds the event for an object, or for a string that is one line of a log.
 pub(crate) fn push(batch: &mut Batch, record: &Json) -> Decoded {
+    if let Some(whole) = fields::with_inner_line(record) {
+        let whole = Json::new(&whole);
+        let event = Event { payload: record.raw().to_owned(), ..from_object(batch, &whole, batch.received) };
+        return batch.push(event, &whole);
+    }
     let event = if record.is_object() {
         from_object(batch, record, batch.received)
     } else if record.is_string() {
-        let line = record.scalar().unwrap_or_default();
-        let line = uncoloured(line);
-        let stated = line.split_whitespace().next().and_then(|word| word.trim_matches(['[', ']']).parse().ok());
+        let line = uncoloured(record.scalar().unwrap_or_default());
+        let stated = time::stated_in(&line).and_then(|stated| batch.read_time("", stated));
         from_line(batch, &line, stated.unwrap_or(batch.received))
     } else {
         let (place, found) = (batch.delivery.events.len() + 1, clip(record.raw(), 40));
@@ -45,7 +41,10 @@ pub(crate) fn push(batch: &mut Batch, record: &Json) -> Decoded {
 /// The event for a log line, which may itself be a JSON object. `time` holds unless that object has its own.
 pub(crate) fn from_line(batch: &mut Batch, line: &str, time: Timestamp) -> Event {
     if let Some(object) = body::object_in(line) {
-        return from_object(batch, &object, time);
+        return match fields::with_inner_line(&object) {
+            Some(whole) => from_object(batch, &Json::new(&whole), time),
+            None => from_object(batch, &object, time),
+        };
     }
     let mut event = Event { time, ..typed(batch, None, uncoloured(line.into()).trim_end().to_owned()) };
     event.labels.add("level", vocabulary::level_in(&event.text));
@@ -93,10 +92,7 @@ pub(crate) fn from_object(batch: &mut Batch, record: &Json, time: Timestamp) -> 
     if mapping.has_labels() {
         event.labels.add("calls", record.text("calls"));
     } else {
-        let is_label = |field: &&Field| field.value.raw().len() <= SHORT && (value.is_none() || field.name != "value");
-        for field in fields.other_than(&[Role::Time, Role::Text, Role::Detail]).filter(is_label) {
-            event.labels.add(&field.name, field.value.scalar());
-        }
+        event.labels.add_all(fields.labels().filter(|(name, _)| value.is_none() || *name != "value"));
     }
 
     if value.is_some() {
@@ -135,102 +131,5 @@ fn as_alert(event: &mut Event, received: Timestamp) {
     if let Some(state) = alert_state(event) {
         event.labels.set("status", state);
         (event.kind, event.sender_time, event.time) = (Kind::Alert, Some(event.time), received);
-    }
-}
-
-struct Field<'r, 'a> {
-    name: CompactString,
-    value: &'r Json<'a>,
-    role: Option<(Role, usize)>,
-}
-
-/// A record's fields, flattened, and the best one for each role.
-struct Fields<'r, 'a> {
-    all: Vec<Field<'r, 'a>>,
-    best: [Option<usize>; ROLES],
-}
-
-impl<'r, 'a> Fields<'r, 'a> {
-    fn of(record: &'r Json<'a>) -> Self {
-        let mut fields = Self { all: Vec::with_capacity(record.members().len()), best: [None; ROLES] };
-        fields.gather("", record, DEPTH);
-        fields
-    }
-
-    fn gather(&mut self, prefix: &str, object: &'r Json<'a>, depth: usize) {
-        for (key, value) in object.members().iter().filter(|(key, _)| key.len() <= limits::LABEL_BYTES) {
-            let name = if prefix.is_empty() { CompactString::new(key) } else { format_compact!("{prefix}.{key}") };
-            if value.is_object() {
-                if depth > 1 && self.all.len() < 8 * limits::LABELS {
-                    self.gather(if LABEL_HOLDERS.contains(&name.as_str()) { "" } else { &name }, value, depth - 1);
-                }
-            } else if value.raw() != "\"\"" {
-                // structlog keeps its message in `event`, where others keep a type.
-                let is_prose = name == "event" && value.is_string() && value.raw().contains(' ');
-                let role = if is_prose { Some((Role::Text, usize::MAX)) } else { vocabulary::role(&name) };
-                let role = role.filter(|_| !value.is_array());
-                if let Some((role, rank)) = role
-                    && self.best(role).and_then(|best| best.role).is_none_or(|(_, best)| rank < best)
-                {
-                    self.best[role as usize] = Some(self.all.len());
-                }
-                self.all.push(Field { name, value, role });
-            }
-        }
-    }
-
-    fn best(&self, role: Role) -> Option<&Field<'r, 'a>> {
-        self.all.get(self.best[role as usize]?)
-    }
-
-    fn text(&self, role: Role) -> Option<Cow<'a, str>> {
-        self.best(role)?.value.scalar()
-    }
-
-    fn having(&self, role: Role) -> impl Iterator<Item = &Field<'r, 'a>> {
-        self.all.iter().filter(move |field| field.role.is_some_and(|(own, _)| own == role))
-    }
-
-    fn all_of(&self, role: Role) -> impl Iterator<Item = Cow<'a, str>> {
-        self.having(role).filter_map(|field| field.value.scalar())
-    }
-
-    /// Every field but the best one of each of `roles`.
-    fn other_than(&self, roles: &[Role]) -> impl Iterator<Item = &Field<'r, 'a>> {
-        let is_taken = |index| roles.iter().any(|role| self.best[*role as usize] == Some(index));
-        self.all.iter().enumerate().filter(move |(index, _)| !is_taken(*index)).map(|(_, field)| field)
-    }
-
-    fn time(&self, batch: &mut Batch, record: &Json) -> Option<Timestamp> {
-        let (times, now) = (&batch.mapping.times, batch.received);
-        if let Some(field) = &batch.mapping.time_field {
-            if record.get(field).and_then(Json::display).is_none() {
-                batch.warn("time", || format!("a record has no `{field}`, so the time of arrival was used"));
-            }
-            return batch.sender_time(record, &[field]);
-        }
-        let best = self.best(Role::Time)?;
-        let read = |field: &Field| times.read(&field.value.scalar()?, now);
-        let split = || times.read(&format!("{} {}", record.text("date")?, record.text("time")?), now);
-        (read(best).or_else(split).or_else(|| self.having(Role::Time).find_map(read)))
-            .or_else(|| batch.read_time(&best.name, best.value))
-    }
-
-    /// The record's own text with any error that goes with it or, failing that, its fields.
-    fn describe(&self, own: Option<&str>, record: &Json) -> String {
-        let Some(own) = own else {
-            let fields = self.other_than(&[Role::Time, Role::Service, Role::Level]);
-            let pairs: Vec<_> = fields.filter_map(|f| Some(format!("{}={}", f.name, f.value.display()?))).collect();
-            return if pairs.is_empty() { record.raw().to_owned() } else { pairs.join(" ") };
-        };
-        let mut text = own.trim_end().to_owned();
-        let errors = self.all.iter().filter(|f| f.value.is_string() && ERROR_FIELDS.contains(&f.name.as_str()));
-        let error = errors.take(1).filter_map(|field| field.value.scalar()).map(|error| (": ", error));
-        for (separator, more) in error.chain(self.text(Role::Detail).map(|detail| ("\n", detail))) {
-            if !text.contains(more.as_ref()) {
-                text.extend([separator, more.trim_end()]);
-            }
-        }
-        text
     }
 }

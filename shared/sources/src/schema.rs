@@ -48,6 +48,7 @@ fn describe_secret(name: &str) -> &'static str {
         "token" => "Sent as a bearer token. May be `credential:github/<name>`.",
         "password" => "The password for `username`.",
         "auth_value" => "The value of `auth_header`.",
-        _ => "The connection string, such as `postgres://tares:password@db.example.com/shop?sslmode=require`.",
+        "dsn" => "The connection string, such as `postgres://tares:password@db.example.com/shop?sslmode=require`.",
+        _ => "A secret.",
     }
 }

@@ -1,8 +1,11 @@
 //! Times as senders write them.
 
+use std::sync::LazyLock;
+
 use jiff::Timestamp;
 use jiff::fmt::{rfc2822, strtime};
 use jiff::tz::TimeZone;
+use regex::Regex;
 
 /// Spellings with an offset, beyond RFC 3339 and RFC 2822.
 const WITH_OFFSET: [&str; 4] =
@@ -29,6 +32,23 @@ const LONGEST: usize = 80;
 /// A time in any of the usual spellings; in UTC if it names no offset.
 pub fn parse_time(text: &str) -> Option<Timestamp> {
     TimeReader { zone: TimeZone::UTC, format: None }.read(text, Timestamp::now())
+}
+
+/// What looks like the time of a plain log line, in the places where loggers put it.
+pub(crate) fn stated_in(line: &str) -> Option<&str> {
+    const PATTERN: &str = r#"(?x-u)
+        ^(?: \[ | <\d+>(?:1\ )?                             # in brackets, or after syslog's priority
+           | (?:[!-~]+\ ){3}\[                              # in an access log
+           | (?:\w+=[!-~]*\ )*(?:timestamp|time|ts|t)="?    # in logfmt
+        )?
+        ( (?: \d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}[T\ :] | (?:[A-Z][a-z]{2}\ +){1,2}\d\d?\  )
+          \d\d?:\d\d:\d\d (?:[.,]\d+)? (?:\ [AP]M\b)?
+          (?: Z | \ ?[+-]\d\d:?\d\d\b | [+-]\d\d\b | \ 20\d\d\]
+            | \ (?:UTC|GMT|[ECMP][SD]T|[CEW]ES?T|A[ECW][SD]T|[BIJK]ST)\b  # unreadable is better than taken for UTC
+          )?
+        )"#;
+    static STATED: LazyLock<Regex> = LazyLock::new(|| Regex::new(PATTERN).expect("the pattern is valid"));
+    Some(STATED.captures(&line[..line.floor_char_boundary(2 * LONGEST)])?.get(1)?.as_str())
 }
 
 /// How one source's times are read.

@@ -21,17 +21,25 @@ pub(crate) enum Role {
 
 pub(crate) const ROLES: usize = 8;
 
+/// Where a list of records is usually kept.
+pub(crate) const LISTS: [&str; 6] = ["items", "data", "results", "events", "records", "logs"];
+
 /// Each role's names, best first, in lower case and without punctuation.
 const NAMES: [(Role, &str); ROLES] = [
-    (Role::Time, "timestamp time ts eventtime datetime timeunixnano asctime occurredat date dt t createdat timelocal"),
-    (Role::Text, "message msg text log line body shortmessage m summary title description fieldsmessage"),
+    (
+        Role::Time,
+        "timestamp time ts eventtime datetime timeunixnano asctime occurredat date dt t createdat timelocal \
+         timeiso8601 timemillis instantepochsecond timestampseconds tdate isodate realtimetimestamp",
+    ),
+    (Role::Text, "message msg text log line body shortmessage m summary title description"),
     (Role::Detail, "stack stacktrace traceback errstack errorstack errorstacktrace excinfo exception"),
     (Role::Level, "level loglevel levelname severitytext severity lvl l"),
     (
         Role::Service,
         "service servicename svc app appname application appkubernetesioname resourceservicename \
          kuberneteslabelsappkubernetesioname kuberneteslabelsapp kubernetespodlabelsappkubernetesioname \
-         kubernetespodlabelsapp kubernetescontainername containername",
+         kubernetespodlabelsapp kubernetescontainername k8sdeploymentname k8sstatefulsetname k8sdaemonsetname \
+         k8scontainername containername syslogidentifier",
     ),
     (Role::Status, "status statuscode httpstatus httpstatuscode httpresponsestatuscode responsestatus resstatuscode"),
     (Role::Type, "eventtype kind type event"),

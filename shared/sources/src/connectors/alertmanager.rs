@@ -8,8 +8,8 @@ use crate::batch::Batch;
 use crate::connector::{ConfigType, Source, Spec};
 use crate::delivery::{DecodeError, Decoded, DeliveryId, Inbound};
 use crate::json::Json;
-use crate::labels::AddLabels;
-use crate::{body, limits, mapping};
+use crate::labels::{AddLabels, GATHERED};
+use crate::{body, mapping};
 
 pub const SPEC: Spec = Spec {
     title: "Alertmanager",
@@ -66,7 +66,7 @@ pub(super) fn push_group(batch: &mut Batch, group: &Json) -> Decoded {
 /// Adds one alert in Prometheus's shape. What its `group` has in common fills any gaps.
 pub(super) fn push_alert<'a>(batch: &mut Batch, alert: &Json<'a>, group: Option<&Json<'a>>, firing: bool) -> Decoded {
     let merged = |own: &'static str, common: &'static str| {
-        alert.pairs(own).chain(group.into_iter().flat_map(move |group| group.pairs(common))).take(4 * limits::LABELS)
+        alert.pairs(own).chain(group.into_iter().flat_map(move |group| group.pairs(common))).take(GATHERED)
     };
     let label = |wanted: &str| merged("labels", "commonLabels").find(|(name, _)| *name == wanted).map(|pair| pair.1);
 

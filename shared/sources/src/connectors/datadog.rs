@@ -61,7 +61,7 @@ fn push(batch: &mut Batch, message: &Json) -> Decoded {
     let recovered = transition.as_ref().map_or(said_recovered, |state| state.to_lowercase().starts_with("recovered"));
     let body = text(&["body", "eventmsg", "message", "textonlymsg", "text", "msg"]);
     let body = body.map(|body| Cow::from(body.trim().trim_matches('%').to_owned()));
-    let since = field(message, &["date", "lastupdated", "timestamp"]).and_then(|date| batch.read_time("date", date));
+    let since = text(&["date", "lastupdated", "timestamp"]).and_then(|date| batch.read_time("date", &date));
     let details = vec![body, text(&["link", "url"])];
     let mut event = Alert { name, firing: !recovered, since, details }.into_event(batch);
     event.labels.add("service", text(&["service"]));

@@ -2,7 +2,6 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use async_trait::async_trait;
-use bytes::Bytes;
 use jiff::{SignedDuration, Timestamp};
 use reqwest::Client;
 use serde::{Deserialize, Serialize};
@@ -39,6 +38,7 @@ const FIRST_LOOK_BACK: SignedDuration = SignedDuration::from_mins(5);
 const LONGEST_READ: SignedDuration = SignedDuration::from_hours(1);
 /// Time for the engine to write down a line that it has already dated.
 const SETTLE: SignedDuration = SignedDuration::from_secs(1);
+const LINE_PART: usize = 16 << 10;
 
 #[derive(Deserialize, ToSchema)]
 struct DockerLogs {
@@ -171,8 +171,8 @@ async fn outputs<'c>(
 }
 
 /// Without a terminal, output comes in frames: a stream's number, three zeros, and a 32-bit length.
-fn unframe(stream: &Bytes) -> String {
-    let (mut output, mut rest) = (Vec::with_capacity(stream.len()), stream.as_ref());
+fn unframe(stream: &[u8]) -> String {
+    let (mut output, mut rest) = (Vec::with_capacity(stream.len()), stream);
     while let [0..=2, 0, 0, 0, a, b, c, d, after @ ..] = rest {
         let frame;
         (frame, rest) = after.split_at(after.len().min(u32::from_be_bytes([*a, *b, *c, *d]) as usize));
@@ -189,15 +189,16 @@ fn push_lines(
     window: &Range<Timestamp>,
 ) -> Result<(), PollError> {
     let dated = output.lines().filter_map(|line| {
-        let (time, line) = line.split_once(' ')?;
+        let (stamp, rest) = line.split_at(line.find(' ')? + 1);
+        // The engine keeps a long line in parts, and dates each of them.
+        let line = if rest.len() > LINE_PART { rest.replace(stamp, "") } else { rest.to_owned() };
         // The engine includes both ends of the window, so the line at its end is left for the next poll.
-        Some((time.parse().ok().filter(|time| window.contains(time))?, line))
+        Some((stamp.trim_end().parse().ok().filter(|time| window.contains(time))?, line))
     });
     let mut lines = dated.filter(|(_, line)| !line.trim().is_empty()).peekable();
-    while let Some((time, first)) = lines.next() {
-        let mut line = first.to_owned();
+    while let Some((time, mut line)) = lines.next() {
         while let Some((_, more)) = lines.next_if(|(_, next)| body::continues(next)) {
-            line.extend(["\n", more]);
+            line.extend(["\n", &more]);
         }
         let mut event = record::from_line(batch, &line, time);
         event.labels.add_all([("service", &container.service), ("container", &container.name)]);

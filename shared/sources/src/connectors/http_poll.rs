@@ -14,6 +14,7 @@ use crate::connector::{ConfigType, Source, Spec};
 use crate::fetch::{self, Endpoint};
 use crate::json::Json;
 use crate::poll::{PollError, Poller, Progress, SourceSecrets};
+use crate::vocabulary::LISTS;
 use crate::{body, mapping, snapshot};
 
 pub const SPEC: Spec = Spec {
@@ -34,9 +35,6 @@ pub const SPEC: Spec = Spec {
     snippet_language: "yaml",
     sample: None,
 };
-
-/// Where APIs usually keep their list.
-const LISTS: [&str; 5] = ["items", "data", "results", "events", "records"];
 
 #[derive(Deserialize, ToSchema)]
 struct HttpPoll {

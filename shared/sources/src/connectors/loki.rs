@@ -11,9 +11,8 @@ use crate::batch::Batch;
 use crate::connector::{ConfigType, Source, Spec};
 use crate::cursor::{self, Seen, Sieve};
 use crate::fetch::{self, Endpoint};
-use crate::labels::AddLabels;
 use crate::poll::{PollError, Poller, Progress, SourceSecrets};
-use crate::{body, mapping, record};
+use crate::{loki_streams, mapping};
 
 pub const SPEC: Spec = Spec {
     title: "Loki",
@@ -120,23 +119,13 @@ fn push_page(batch: &mut Batch, answer: &RawValue, seen: Seen) -> Result<Option<
     for stream in &streams {
         let not_lines = || PollError("the query gives numbers; it must select log lines".to_owned());
         let labels = stream.get("stream").ok_or_else(not_lines)?;
-        lines.extend(stream.list("values")?.map(|entry| (batch.time(&entry, &["0"]), stream, labels, entry)));
+        lines.extend(stream.list("values")?.map(|entry| (batch.time(&entry, &["0"]), labels, entry)));
     }
     lines.sort_by_key(|(time, ..)| *time);
     let mut sieve = Sieve::new(seen);
-    for (time, stream, labels, entry) in &lines {
-        let payload = format!(r#"{{"stream":{},"value":{}}}"#, labels.raw(), entry.raw());
-        if sieve.is_new(&payload) {
-            let line = entry.text("1").unwrap_or_default();
-            let mut event = record::from_line(batch, &line, *time);
-            event.labels.add("level", labels.first(&["level", "detected_level"]).filter(|level| level != "unknown"));
-            event.labels.add_all(stream.pairs("stream"));
-            event.labels.add_workload_as_service();
-            event.payload = payload;
-            match body::object_in(&line) {
-                Some(object) => batch.push(event, &object)?,
-                None => batch.push(event, labels)?,
-            }
+    for (_, labels, entry) in &lines {
+        if sieve.is_new(&[labels.raw(), entry.raw()].concat()) {
+            loki_streams::push_line(batch, labels, entry)?;
         }
     }
     let Some((last, ..)) = lines.last().filter(|_| lines.len() >= PAGE) else { return Ok(None) };

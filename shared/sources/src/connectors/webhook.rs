@@ -3,10 +3,12 @@ use serde::Deserialize;
 use sha2::Sha256;
 use utoipa::ToSchema;
 
+use super::otlp;
 use crate::batch::Batch;
 use crate::connector::{ConfigType, Source, Spec};
-use crate::delivery::{Decoded, DeliveryId, Inbound};
-use crate::{body, mapping, record, signature};
+use crate::delivery::{DecodeError, Decoded, DeliveryId, Inbound};
+use crate::json::Json;
+use crate::{body, loki_streams, mapping, record, signature, vocabulary};
 
 pub const SPEC: Spec = Spec {
     title: "Webhook",
@@ -31,10 +33,28 @@ struct Webhook {
 impl Source for Webhook {
     fn decode(&self, inbound: &Inbound, batch: &mut Batch) -> Decoded {
         batch.delivery.id = inbound.header("webhook-id").map(DeliveryId::given);
-        body::records(inbound, |record| record::push(batch, record))
+        if inbound.content_type_has("protobuf") {
+            return loki_streams::push_protobuf(batch, inbound.body);
+        }
+        body::records(inbound, |record| push(batch, record))
     }
 
     fn verify(&self, secret: &SecretString, inbound: &Inbound) -> Result<(), String> {
         signature::check::<Sha256>(secret, inbound, self.signature_header.as_deref().unwrap_or("X-Signature"), "")
+    }
+}
+
+/// An object that holds nothing but a list may be a batch, which would otherwise be taken for one event.
+fn push(batch: &mut Batch, record: &Json) -> Decoded {
+    let [(name, list)] = record.members() else { return record::push(batch, record) };
+    let holds = |is_item: fn(&Json) -> bool| list.is_array() && list.get("0").is_none_or(is_item);
+    if name == "streams" && holds(|stream| stream.get("values").is_some()) {
+        loki_streams::push_streams(batch, list)
+    } else if vocabulary::LISTS.contains(&name.as_ref()) && holds(|item| item.is_object()) {
+        list.items()?.try_for_each(|item| record::push(batch, &item))
+    } else if otlp::is_request_key(name) {
+        Err(DecodeError::Malformed("the body is OTLP; send it to a source with the `otlp` connector".to_owned()))
+    } else {
+        record::push(batch, record)
     }
 }

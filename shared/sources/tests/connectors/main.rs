@@ -8,6 +8,7 @@ mod manual;
 mod mutations;
 mod otlp;
 mod pollers;
+mod shippers;
 mod signatures;
 mod support;
 mod webhook;

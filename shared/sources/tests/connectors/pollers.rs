@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use axum::extract::{Path, Query};
-use axum::routing::get;
+use axum::routing::{MethodRouter, get};
 use jiff::{SignedDuration, Timestamp};
 use tares_sources::{PollError, SourceSecrets};
 use tares_testkit::{CannedPostgres, ClosedPort, Sink};
@@ -162,6 +162,24 @@ async fn an_endpoints_items_come_once_by_id_or_else_when_they_change() {
     assert_eq!((by_id.drain(0).await.unwrap().len(), by_id.drain(0).await.unwrap().len()), (5000, 0));
 }
 
+fn serve_docker(containers: Value, logs: MethodRouter) -> (tempfile::TempDir, std::path::PathBuf) {
+    let engine =
+        axum::Router::new().route("/containers/json", get(containers.to_string())).route("/containers/{id}/logs", logs);
+    let folder = tempfile::tempdir().unwrap();
+    let socket = folder.path().join("engine.sock");
+    tokio::spawn(axum::serve(tokio::net::UnixListener::bind(&socket).unwrap(), engine).into_future());
+    (folder, socket)
+}
+
+#[tokio::test]
+async fn a_long_docker_line_loses_the_times_between_its_parts() {
+    let (time, part) = (NOW - SignedDuration::from_secs(9), "a".repeat(16 << 10));
+    let output = get(format!("{time} {part}{time} end\n"));
+    let (_folder, socket) = serve_docker(json!([{"Id": "1", "Names": ["/db"]}]), output);
+    let events = Poller::new(DockerLogs, json!({"socket": socket})).drain(0).await.unwrap();
+    assert!(texts(&events) == [part + "end"]);
+}
+
 #[tokio::test]
 async fn docker_lines_come_once_each_with_and_without_a_terminal() {
     let logs = async |Path(id): Path<String>, Query(query): Query<Parameters>| {
@@ -176,12 +194,7 @@ async fn docker_lines_come_once_each_with_and_without_a_terminal() {
         {"Id": "tty", "Names": ["/db"]},
         {"Id": "other", "Names": ["/other"]},
     ]);
-    let engine = axum::Router::new()
-        .route("/containers/json", get(containers.to_string()))
-        .route("/containers/{id}/logs", get(logs));
-    let folder = tempfile::tempdir().unwrap();
-    let socket = folder.path().join("engine.sock");
-    tokio::spawn(axum::serve(tokio::net::UnixListener::bind(&socket).unwrap(), engine).into_future());
+    let (_folder, socket) = serve_docker(containers, get(logs));
 
     let mut poller = Poller::new(DockerLogs, json!({"socket": socket, "containers": ["cart", "db"]}));
     let mut lines = Vec::new();

@@ -91,6 +91,10 @@ fn a_time_that_is_unreadable_or_ambiguous_is_a_warning() {
         let Delivery { events, warnings, .. } = configured(Webhook, json!({}), json!({"ts": spelled}));
         assert!(events[0].time == NOW && warnings[0].contains(spelled), "{spelled}");
     }
+    for unset in [json!("0001-01-01T00:00:00Z"), json!("1970-01-01T00:00:00Z"), json!([2027, 1, 15]), json!({"a": 1})] {
+        let Delivery { events, warnings, .. } = configured(Webhook, json!({}), json!({"timestamp": unset}));
+        assert_eq!((events[0].time, warnings.len()), (NOW, 1), "{unset}");
+    }
     assert!(configured(Webhook, json!({"event_time_field": "at"}), json!({})).warnings[0].contains("no `at`"));
     let config = json!({"event_time_format": "%d/%m/%Y %H:%M", "time_zone": "Europe/Berlin"});
     assert_eq!(configured(Webhook, config, json!({"ts": "02/01/2027 10:00"})).events[0].time, at("2027-01-02T09:00Z"));

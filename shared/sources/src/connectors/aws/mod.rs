@@ -17,7 +17,7 @@ use crate::batch::Batch;
 use crate::connector::{ConfigType, Source, Spec};
 use crate::delivery::{DecodeError, Decoded, DeliveryId, Inbound, Reply};
 use crate::json::Json;
-use crate::{body, limits, mapping, record};
+use crate::{body, compression, limits, mapping, record};
 
 pub const SPEC: Spec = Spec {
     title: "AWS",
@@ -107,7 +107,7 @@ impl Reader<'_, '_> {
     fn packed(&mut self, data: &str, place: &str) -> Decoded {
         let bytes = BASE64_STANDARD.decode(data.trim());
         let bytes = bytes.map_err(|error| DecodeError::Malformed(format!("{place} is not base64: {error}")))?;
-        let unpacked = body::unpack(&bytes, &mut self.room)?;
+        let unpacked = compression::unpack(&bytes, &mut self.room)?;
         self.content(&text::decode(&unpacked))
     }
 

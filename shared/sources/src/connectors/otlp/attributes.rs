@@ -5,12 +5,12 @@ use serde_json::Value;
 
 use crate::delivery::Decoded;
 use crate::json::Json;
-use crate::limits;
+use crate::labels::{self, GATHERED, SHORT};
+use crate::sentence::Sentence;
 
 /// Attributes that would crowd a timeline's labels without telling events apart. A `labels` rule can still name them.
 const UNLABELLED: [&str; 7] =
     ["service.name", "telemetry.", "process.", "os.", "exception.message", "exception.stack", "thread."];
-const SHORT: usize = 128;
 
 pub(super) struct Attributes<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
 
@@ -18,7 +18,7 @@ impl<'a> Attributes<'a> {
     pub fn of(owner: Option<&Json<'a>>) -> Decoded<Self> {
         let pairs = owner.map(|owner| owner.list("attributes")).transpose()?.into_iter().flatten();
         let pairs = pairs.filter_map(|pair| Some((pair.text("key")?, text(pair.get("value")?)?)));
-        Ok(Self(pairs.take(4 * limits::LABELS).collect()))
+        Ok(Self(pairs.take(GATHERED).collect()))
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
@@ -37,14 +37,13 @@ impl<'a> Attributes<'a> {
 
     /// These attributes and, over them, `own`.
     pub fn merged<'s>(&'s self, own: &'s Attributes) -> BTreeMap<&'s str, &'s str> {
-        let pairs =
-            |attributes: &'s Attributes| attributes.0.iter().map(|(key, value)| (&**key, crate::labels::cut(value)));
+        let pairs = |attributes: &'s Attributes| attributes.0.iter().map(|(key, value)| (&**key, labels::cut(value)));
         pairs(self).chain(pairs(own)).collect()
     }
 
     /// `type: message` and the stack trace of the exception that these attributes record, if they record one.
     pub fn exception(&self) -> String {
-        let head = crate::sentence::Sentence::default().and("", self.get("exception.type"));
+        let head = Sentence::default().and("", self.get("exception.type"));
         head.and(": ", self.get("exception.message")).and("\n", self.get("exception.stacktrace")).into()
     }
 }

@@ -17,7 +17,7 @@ use crate::connector::{ConfigType, Source, Spec};
 use crate::delivery::{DecodeError, Decoded, Inbound, Reply, Signal};
 use crate::json::Json;
 use crate::labels::AddLabels;
-use crate::{body, limits, mapping};
+use crate::{body, compression, mapping};
 
 pub const SPEC: Spec = Spec {
     title: "OpenTelemetry",
@@ -50,7 +50,7 @@ struct Otlp {}
 
 impl Source for Otlp {
     fn decode(&self, inbound: &Inbound, batch: &mut Batch) -> Decoded {
-        let bytes = body::unpack(inbound.body, &mut { limits::UNPACKED_BYTES })?;
+        let bytes = compression::unpack_body(inbound)?;
         let json = (!inbound.content_type_has("protobuf")).then(|| text::decode(&bytes));
         let (json, reply) = match json.filter(|json| inbound.content_type_has("json") || body::looks_like_json(json)) {
             Some(json) => (json, Reply::ok("application/json", "{}")),
@@ -61,8 +61,13 @@ impl Source for Otlp {
     }
 }
 
+/// Whether a list of this name is the outermost of an OTLP request.
+pub(super) fn is_request_key(name: &str) -> bool {
+    LAYOUTS.iter().any(|(_, [resources, ..])| *resources == name)
+}
+
 fn push_request(batch: &mut Batch, request: &Json) -> Decoded {
-    let is_known = LAYOUTS.iter().any(|(_, [resources, ..])| request.get(resources).is_some_and(Json::is_array));
+    let is_known = request.members().iter().any(|(name, list)| is_request_key(name) && list.is_array());
     if !request.is_object() || !is_known && !request.members().is_empty() {
         return Err(DecodeError::expected("OTLP, which has `resourceLogs`, `resourceMetrics` or `resourceSpans`"));
     }
