@@ -1,5 +1,5 @@
 import { expect } from "@playwright/test";
-import { expectAccessible, open, press, test } from "./fixtures";
+import { expectAccessible, open, press, save, test } from "./fixtures";
 
 test("a long list shows its start, asks only about those rows, and is searched by name", async ({
   page,
@@ -22,6 +22,27 @@ test("a long list shows its start, asks only about those rows, and is searched b
   await page.keyboard.press("Enter");
   await page.reload();
   await expect(page.getByRole("table").getByRole("link")).toHaveText(["ops-119"]);
+});
+
+test("a choice among many is typed", async ({ page, tares }) => {
+  const many = Array.from({ length: 120 }, (_, index) => ({ name: `team-${index}` }));
+  await tares.import({ projects: many, sources: [{ name: "logs", connector: "webhook" }] });
+  await open(page, "/sources/logs?view=settings");
+  await expect(page.getByPlaceholder("Add…")).toBeVisible();
+  await page.getByLabel("Projects", { exact: true }).pressSequentially("team-11");
+  await expect(page.locator("datalist option")).toHaveCount(11);
+  await page.keyboard.type("9\n");
+  await expect(page.getByRole("button", { name: "Remove team-119" })).toBeVisible();
+  await expectAccessible(page);
+  await save(page);
+  expect(await tares.call("GET", "/api/sources/logs")).toMatchObject({ projects: ["Default", "team-119"] });
+
+  await page.goto("/skills/-/new");
+  await page.getByLabel("Name").fill("disk-full");
+  await page.getByLabel("Instructions").fill("Rotate the logs.");
+  await page.locator("input[type=search]").fill("team-7");
+  await save(page);
+  await expect(page).toHaveURL(/disk-full\?project=team-7$/);
 });
 
 test("a run's many reads do not bury its action", async ({ page, tares, model, shop }) => {

@@ -1,4 +1,4 @@
-import { queryOptions, type UseQueryResult, useQuery } from "@tanstack/react-query";
+import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { answer, api } from "./client";
 import type { Api } from "./types";
 
@@ -77,19 +77,10 @@ export function resource<K extends Kind>(kind: K) {
 }
 
 /** A list can be a megabyte, and many parts of a page read it. A change made here refreshes it at once. */
-function itemsQuery<K extends Kind>(kind: K) {
-  return queryOptions({ queryKey: ["items", kind], queryFn: resource(kind).list, staleTime: 10_000 });
-}
-
 export function useItems<K extends Kind>(kind: K): UseQueryResult<Shown<K>[]> {
-  return useQuery(itemsQuery(kind));
+  return useQuery({ queryKey: ["items", kind], queryFn: resource(kind).list, staleTime: 10_000 });
 }
 
-function namesOf(items: { name: string }[]): string[] {
-  return [...new Set(items.map((item) => item.name))];
-}
-
-/** It is the same array from one render to the next, so a select of 2,000 names is not rebuilt on each keystroke. */
 export function useNames(kind: Kind): string[] {
-  return useQuery({ ...itemsQuery(kind), select: namesOf }).data ?? [];
+  return [...new Set(useItems(kind).data?.map((item) => item.name))];
 }

@@ -1,13 +1,12 @@
-import { useMemo } from "react";
 import { IconButton } from "../ui/Button";
-import { OptionList } from "../ui/Options";
+import { Select } from "../ui/Select";
 import { type Described, Field } from "./Field";
 import type { Control } from "./slot";
 
 /** Several of `options`, each a removable tag. */
 export function TagsField({ of, options, label, hint }: Described & { of: Control<string[]>; options: string[] }) {
   const chosen = of.value ?? [];
-  const left = useMemo(() => options.filter((option) => !of.value?.includes(option)), [options, of.value]);
+  const left = options.filter((option) => !chosen.includes(option));
   return (
     <Field label={label} hint={hint} path={of.path}>
       {(input) => (
@@ -25,10 +24,13 @@ export function TagsField({ of, options, label, hint }: Described & { of: Contro
               />
             </span>
           ))}
-          <select {...input} className="short" value="" onChange={({ target }) => of.set([...chosen, target.value])}>
-            <option value="">{left.length ? "Add…" : "None to add"}</option>
-            <OptionList options={left} />
-          </select>
+          <Select
+            {...input}
+            className="short"
+            options={left}
+            placeholder={left.length ? "Add…" : "None to add"}
+            onChange={(tag) => of.set([...new Set([...chosen, tag])])}
+          />
         </div>
       )}
     </Field>

@@ -1,5 +1,6 @@
 import { useId } from "react";
-import { OptionList, type Options } from "../ui/Options";
+import { type Options, Select } from "../ui/Select";
+import { Suggestions } from "../ui/Suggestions";
 import { line, numeric, prose } from "./codecs";
 import { type Described, Field, Help } from "./Field";
 import { useFault } from "./Form";
@@ -37,11 +38,7 @@ export function CodedField<T>({
         ) : (
           <>
             <input {...input} {...shared} list={suggestions && list} onChange={({ target }) => type(target.value)} />
-            {suggestions && (
-              <datalist id={list}>
-                <OptionList options={suggestions} />
-              </datalist>
-            )}
+            {suggestions && <Suggestions id={list} of={suggestions} typed={value} />}
           </>
         )
       }
@@ -57,21 +54,10 @@ export function NumberField(props: Props<number>) {
   return <CodedField {...props} codec={numeric} />;
 }
 
-/** `placeholder` is the title of choosing none. */
-export function SelectField({ of, label, hint, options, placeholder, required }: Props<string> & { options: Options }) {
+export function SelectField({ of, label, hint, ...rest }: Props<string> & { options: Options }) {
   return (
     <Field label={label} hint={hint} path={of.path}>
-      {(input) => (
-        <select
-          {...input}
-          required={required}
-          value={of.value ?? ""}
-          onChange={({ target }) => of.set(target.value || undefined)}
-        >
-          {placeholder && <option value="">{placeholder}</option>}
-          <OptionList options={options} current={of.value} />
-        </select>
-      )}
+      {(input) => <Select {...input} {...rest} value={of.value} onChange={(value) => of.set(value || undefined)} />}
     </Field>
   );
 }

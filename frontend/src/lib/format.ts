@@ -63,3 +63,8 @@ export function words(name: string): string {
 export function listed(items: string[], type: Intl.ListFormatType = "conjunction"): string {
   return new Intl.ListFormat("en-GB", { type }).format(items);
 }
+
+/** As a person searches: whatever the case, and whatever spaces surround `part`. */
+export function contains(text: string, part: string): boolean {
+  return text.toLowerCase().includes(part.trim().toLowerCase());
+}

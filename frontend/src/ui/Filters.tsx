@@ -1,6 +1,6 @@
-import { useId } from "react";
 import { useSearch } from "../lib/search";
-import { OptionList, type Options } from "./Options";
+import { SearchBox } from "./SearchBox";
+import { type Options, Select } from "./Select";
 
 interface Props {
   /** Its name in the query string. */
@@ -8,52 +8,25 @@ interface Props {
   label: string;
 }
 
+function useFilter(name: string): { value: string; onChange(value: string): void } {
+  const [search, setSearch] = useSearch();
+  return { value: search[name] ?? "", onChange: (value) => setSearch({ [name]: value }) };
+}
+
 export function SelectFilter({ name, label, all, options }: Props & { all: string; options: Options }) {
-  const [search, setSearch] = useSearch();
-  return (
-    <select
-      aria-label={label}
-      value={search[name] ?? ""}
-      onChange={({ target }) => setSearch({ [name]: target.value })}
-    >
-      <option value="">{all}</option>
-      <OptionList options={options} current={search[name]} />
-    </select>
-  );
+  return <Select {...useFilter(name)} aria-label={label} placeholder={all} options={options} />;
 }
 
-/** Text that merely equals a suggestion is not one: `svc-1` may be on its way to `svc-12`. */
-function isPick(event: Event): boolean {
-  return !(event instanceof InputEvent) || event.inputType === "insertReplacementText";
-}
-
-/** Applies on Enter, on leaving it, and on picking a suggestion. */
 export function TextFilter({ name, label, suggestions }: Props & { suggestions?: string[] }) {
-  const [search, setSearch] = useSearch();
-  const list = useId();
-  const current = search[name] ?? "";
-  const apply = (text: string): void => {
-    if (text.trim() !== current) setSearch({ [name]: text.trim() });
-  };
+  return <SearchBox {...useFilter(name)} aria-label={label} placeholder={label} suggestions={suggestions} />;
+}
+
+export function DayFilter({ name, label }: Props) {
+  const { value, onChange } = useFilter(name);
   return (
-    <>
-      <input
-        ref={(input) => {
-          if (input && input.dataset.applied !== current) input.value = input.dataset.applied = current;
-        }}
-        type="search"
-        aria-label={label}
-        placeholder={label}
-        list={suggestions && list}
-        onBlur={({ target }) => apply(target.value)}
-        onKeyDown={({ key, currentTarget }) => key === "Enter" && apply(currentTarget.value)}
-        onChange={({ target: { value }, nativeEvent }) => (value === "" || isPick(nativeEvent)) && apply(value)}
-      />
-      {suggestions && (
-        <datalist id={list}>
-          <OptionList options={suggestions} />
-        </datalist>
-      )}
-    </>
+    <label className="row muted">
+      {label}
+      <input type="date" defaultValue={value} onChange={({ target }) => onChange(target.value)} />
+    </label>
   );
 }

@@ -1,4 +1,3 @@
-import { useMemo } from "react";
 import { useNames } from "../../api/catalog";
 import type { Api } from "../../api/types";
 import { useAddress, useStartingProject } from "../../catalog/address";
@@ -68,8 +67,7 @@ function Basics({ form }: Form) {
 }
 
 function Model({ form }: Form) {
-  const names = useNames("provider");
-  const providers = useMemo(() => ({ ...BUILT_IN, ...Object.fromEntries(names.map((name) => [name, name])) }), [names]);
+  const providers = { ...BUILT_IN, ...Object.fromEntries(useNames("provider").map((name) => [name, name])) };
   return (
     <Section title="Model and limits">
       <div className="fields">

@@ -7,7 +7,7 @@ import { download } from "../../lib/download";
 import { type Search, useSearch } from "../../lib/search";
 import { Button } from "../../ui/Button";
 import { Empty } from "../../ui/Empty";
-import { SelectFilter, TextFilter } from "../../ui/Filters";
+import { DayFilter, SelectFilter, TextFilter } from "../../ui/Filters";
 import { entityName } from "../../ui/Labels";
 import { Loaded } from "../../ui/Loaded";
 import { Pager } from "../../ui/Pager";
@@ -88,15 +88,5 @@ export function CallLog() {
         )}
       </Loaded>
     </>
-  );
-}
-
-function DayFilter({ name, label }: { name: string; label: string }) {
-  const [search, setSearch] = useSearch();
-  return (
-    <label className="row muted">
-      {label}
-      <input type="date" defaultValue={search[name]} onChange={({ target }) => setSearch({ [name]: target.value })} />
-    </label>
   );
 }

@@ -2,7 +2,7 @@ import { useQueryClient } from "@tanstack/react-query";
 import { millisOf } from "../../lib/format";
 import { useSearch } from "../../lib/search";
 import { Button, IconButton } from "../../ui/Button";
-import { OptionList } from "../../ui/Options";
+import { Select } from "../../ui/Select";
 
 export const DEFAULT_WINDOW = "1h";
 const WINDOWS = ["1m", "5m", "15m", "1h", "6h", "1d", "7d"];
@@ -38,9 +38,7 @@ export function WindowControls() {
   return (
     <div className="row window">
       <IconButton icon="left" label="Earlier" onClick={() => shift(-1)} />
-      <select aria-label="Window" value={window} onChange={({ target }) => setSearch({ window: target.value })}>
-        <OptionList options={WINDOWS} current={window} />
-      </select>
+      <Select aria-label="Window" options={WINDOWS} value={window} onChange={(window) => setSearch({ window })} />
       <IconButton icon="right" label="Later" disabled={!until} onClick={() => shift(1)} />
       <Button onClick={() => (until ? setSearch({ until: undefined }) : cache.invalidateQueries())}>
         {until ? "Now" : "Refresh"}

@@ -1,4 +1,3 @@
-import { useMemo } from "react";
 import { useNames } from "../../api/catalog";
 import type { Api } from "../../api/types";
 import { useStartingProject } from "../../catalog/address";
@@ -15,8 +14,7 @@ import { OPS, sentenceOf } from "./sentence";
 import { TriggerCheck } from "./TriggerCheck";
 
 export function TriggerPage() {
-  const names = useNames("source");
-  const sources = useMemo(() => [...names, "findings"], [names]);
+  const sources = [...useNames("source"), "findings"];
   return (
     <ItemPage
       kind="trigger"
