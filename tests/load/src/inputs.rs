@@ -6,7 +6,6 @@ use std::ops::Range;
 use itertools::Itertools;
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tares_sources::Connector;
 
 pub fn logs(count: usize) -> String {
     let line = |_| {
@@ -45,33 +44,4 @@ pub fn catalog(count: usize, url: &str) -> Value {
         "agents": each(&|name| json!({"name": name, "project": name, "trigger": name, "provider": name, "enabled": true,
             "mcp_servers": [name], "tool_rules": [{"tool": format!("{name}__restart"), "mode": "ask"}]})),
     })
-}
-
-/// For each connector that polls HTTP: its config for `url`, and an answer with `count` items.
-pub fn polls(url: &str, count: usize) -> [(Connector, Value, Value); 5] {
-    let then = Timestamp::now() - std::time::Duration::from_secs(100);
-    let each = |item: &dyn Fn(usize) -> Value| (0..count).map(item).collect_vec();
-    let series = each(&|n| json!({"metric": {"job": format!("svc-{n}")}, "values": [[then.as_second(), "0.5"]]}));
-    let alerts = each(
-        &|n| json!({"labels": {"alertname": "Down", "service": n.to_string()}, "state": "firing", "activeAt": then}),
-    );
-    let lines = each(&|n| json!([(then.as_nanosecond() + n as i128).to_string(), format!("order {n} failed")]));
-    let commits =
-        each(&|n| json!({"sha": format!("{n:040}"), "commit": {"message": "Fix", "committer": {"date": then}}}));
-    let items = each(&|n| json!({"id": n, "message": "up", "time": then}));
-    [
-        (
-            Connector::Prometheus,
-            json!({"url": url, "queries": [{"name": "up", "expr": "up"}]}),
-            json!({"data": {"result": series}}),
-        ),
-        (Connector::PrometheusAlerts, json!({"url": url}), json!({"data": {"alerts": alerts}})),
-        (
-            Connector::Loki,
-            json!({"url": url, "query": "{app=\"cart\"}"}),
-            json!({"data": {"result": [{"stream": {"app": "cart"}, "values": lines}]}}),
-        ),
-        (Connector::Github, json!({"repo": "shop/cart", "api_url": url}), json!(commits)),
-        (Connector::HttpPoll, json!({"url": url, "id_field": "id"}), json!({"items": items})),
-    ]
 }

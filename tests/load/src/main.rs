@@ -11,6 +11,7 @@ mod limits;
 mod measure;
 mod mutate;
 mod peers;
+mod polled;
 mod speed;
 mod storm;
 mod stub;
@@ -58,8 +59,11 @@ enum Command {
     Fuzz {
         #[arg(long, default_value_t = 1)]
         seed: u64,
-        /// For each target
-        #[arg(long, default_value_t = 30)]
+        /// The most for one target
+        #[arg(long, default_value_t = 10_000)]
+        inputs: usize,
+        /// The most for all targets together
+        #[arg(long, default_value_t = 170)]
         seconds: u64,
     },
 }
@@ -75,6 +79,6 @@ async fn main() {
         Command::Peers => peers::run(&tares).await,
         Command::Limits { only } => limits::run(&tares, &only.unwrap_or_default()).await,
         Command::Speed => speed::run(&tares).await,
-        Command::Fuzz { seed, seconds } => fuzz::run(seed, Duration::from_secs(seconds)).await,
+        Command::Fuzz { seed, inputs, seconds } => fuzz::run(seed, inputs, Duration::from_secs(seconds)).await,
     }
 }

@@ -98,8 +98,12 @@ pub fn body(seed: &Value, rng: &mut Rng) -> Vec<u8> {
 
 pub fn bytes(mut bytes: Vec<u8>, rng: &mut Rng) -> Vec<u8> {
     for _ in 0..rng.usize(1..4) {
-        let at = rng.usize(..bytes.len());
-        bytes[at] = rng.u8(..);
+        let at = rng.usize(..=bytes.len());
+        match (rng.usize(..8), bytes.get_mut(at)) {
+            (0, _) => bytes.truncate(at),
+            (1, _) | (_, None) => bytes.insert(at, rng.u8(..)),
+            (_, Some(byte)) => *byte = rng.u8(..),
+        }
     }
     bytes
 }

@@ -31,6 +31,10 @@ impl Canned {
         Self { url: serve(Router::new().fallback(async move |_: String| shared.lock().unwrap().clone())).await, body }
     }
 
+    pub fn body(&self) -> Vec<u8> {
+        self.body.lock().unwrap().clone()
+    }
+
     pub fn set(&self, body: impl Into<Vec<u8>>) {
         *self.body.lock().unwrap() = body.into();
     }

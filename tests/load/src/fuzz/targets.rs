@@ -1,6 +1,6 @@
-//! One attempt at each decoder and parser, and what must hold of whatever it accepts.
+//! One attempt at each parser outside the connectors, and what must hold of whatever it accepts.
 
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -14,26 +14,13 @@ use tares_core::evidence::{ReadArgs, StatsArgs, SuspectsArgs};
 use tares_core::{Caller, Error, Tares, ingest};
 use tares_mcp::{Connector as _, HttpConnector, Outcome, Server};
 use tares_models::{Endpoint, Message, ModelError, Models, Request, Wire};
-use tares_sources::{Connector, Decoder, Inbound};
 use tares_testkit::text;
 
+use super::{SEEDS, seed};
 use crate::stub::{self, Canned};
-use crate::{in_process, inputs, mutate};
+use crate::{in_process, mutate};
 
 const WITHIN: Duration = Duration::from_secs(10);
-
-static SEEDS: LazyLock<Value> = LazyLock::new(|| serde_json::from_str(include_str!("seeds.json")).unwrap());
-
-static PUSHED: LazyLock<Vec<(Decoder, Value)>> = LazyLock::new(|| {
-    let sample = |connector: &Connector| Some((*connector, connector.describe().sample?.parse().ok()?));
-    let more = |connector, key: &str| SEEDS[key].as_array().unwrap().iter().map(move |seed| (connector, seed.clone()));
-    let seeds = Connector::ALL
-        .iter()
-        .filter_map(sample)
-        .chain(more(Connector::Otlp, "otlp"))
-        .chain(more(Connector::Webhook, "records"));
-    seeds.map(|(connector, seed)| (Decoder::new(connector, &Map::new()).unwrap(), seed)).collect()
-});
 
 pub struct Stubs {
     canned: Canned,
@@ -53,10 +40,6 @@ impl Stubs {
     }
 }
 
-fn seed(key: &str, rng: &mut Rng) -> &'static Value {
-    rng.choice(SEEDS[key].as_array().unwrap()).unwrap()
-}
-
 fn empty_tares() -> (Tares, Caller) {
     (in_process::tares(tares_store::memory::ports(Clock::system()).ports), Caller::system("fuzz"))
 }
@@ -72,37 +55,6 @@ pub fn time(rng: &mut Rng) -> bool {
     let period = written.parse::<Period>().ok();
     assert_eq!(period, period.and_then(|period| period.to_string().parse().ok()), "{written:?}");
     tares_sources::parse_time(&written).is_some()
-}
-
-pub fn pushed(rng: &mut Rng) -> bool {
-    let (decoder, seed) = rng.choice(&*PUSHED).unwrap();
-    let body = mutate::body(seed, rng);
-    let body = if rng.usize(..200) == 0 { mutate::bytes(inputs::gzip(body), rng) } else { body };
-    let inbound = Inbound {
-        headers: &Default::default(),
-        body: &body,
-        received: Timestamp::now(),
-        signal: None,
-        own_stack: None,
-    };
-    let Ok(delivery) = decoder.decode(&inbound) else { return false };
-    for event in delivery.events {
-        assert!(serde_json::from_str::<&serde_json::value::RawValue>(&event.payload).is_ok(), "{event:?}");
-        assert!(event.value.is_none_or(f64::is_finite), "{event:?}");
-    }
-    true
-}
-
-pub async fn polled(stubs: &Stubs, rng: &mut Rng) -> bool {
-    let (connector, config, answer) = rng.choice(inputs::polls(&stubs.canned.url, 2)).unwrap();
-    let (decoder, mut cursor) = (Decoder::new(connector, config.as_object().unwrap()).unwrap(), None);
-    for minutes in 0..2 {
-        stubs.canned.set(mutate::body(&answer, rng));
-        let now = Timestamp::now() + Duration::from_secs(60 * minutes);
-        let Ok(polled) = decoder.poll(&Default::default(), cursor.as_deref(), now).await else { return false };
-        cursor = polled.cursor;
-    }
-    true
 }
 
 /// A hundred odd events go in, and every query runs over them.

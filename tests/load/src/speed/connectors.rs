@@ -1,13 +1,12 @@
 use jiff::Timestamp;
 use reqwest::Method;
 use serde_json::{Value, json};
-use tares_sources::{Connector, Decoder};
-use tares_testkit::Answer;
+use tares_sources::Connector;
+use tares_testkit::{Answer, text};
 
 use super::{Bench, ROUNDS};
-use crate::inputs::polls;
 use crate::measure::timed;
-use crate::stub::Canned;
+use crate::polled::{Case, Servers};
 
 impl Bench<'_> {
     /// A delivery is timed to its acknowledgement, and a poll until its answer is decoded.
@@ -26,15 +25,35 @@ impl Bench<'_> {
                 self.note(format!("delivery to {connector}"), time);
             }
         }
-        let stub = Canned::start().await;
-        for (connector, config, answer) in polls(&stub.url, self.size.records) {
-            stub.set(answer.to_string());
-            let decoder = Decoder::new(connector, config.as_object().unwrap()).unwrap();
+        self.polls().await;
+        self.notes().await;
+    }
+
+    async fn polls(&mut self) {
+        let servers = Servers::start().await;
+        for Case { name, decoder, answer } in servers.cases(self.size.records) {
+            servers.set(&answer);
             for _ in 0..ROUNDS {
-                let (polled, time) = timed(decoder.poll(&Default::default(), None, Timestamp::now())).await;
-                assert!(!polled.unwrap().events.is_empty(), "{connector}");
-                self.note(format!("poll of {connector}"), time);
+                let (polled, time) = timed(decoder.poll(&servers.secrets(), None, Timestamp::now())).await;
+                assert_eq!(polled.unwrap().events.len(), self.size.records, "{name}");
+                self.note(format!("poll of {name}"), time);
             }
+        }
+    }
+
+    /// A `reference` source takes no events: its work is done in a read.
+    async fn notes(&mut self) {
+        let note = |n| json!({"labels": {"service": format!("noted-{n}")}, "text": format!("Owned by team {n}.")});
+        let config = json!({"notes": (0..self.size.records).map(note).collect::<Value>()});
+        self.tares
+            .post("/api/sources", json!({"name": "notes", "connector": "reference", "config": config}))
+            .await
+            .ok();
+        for _ in 0..ROUNDS {
+            let read = json!({"selector": {"service": "noted-0"}, "sources": ["notes"]});
+            let (answer, time) = timed(self.tares.post("/read", read)).await;
+            assert!(text(&answer.ok()["payload"]).contains("Owned by team 0."));
+            self.note("read of reference".to_owned(), time);
         }
     }
 }
