@@ -268,8 +268,7 @@ pub fn statuses(run: &Value) -> Vec<&str> {
 pub async fn decide(client: &Client, run: &Value, decision: &str) -> Answer {
     assert_eq!(run["status"], "waiting", "{run}");
     let call = run["calls"].as_array().unwrap().last().unwrap();
-    let call = call["id"].as_str().map_or_else(|| call["id"].to_string(), str::to_owned);
-    client.post(&format!("/api/runs/{}/calls/{call}/{decision}", id(run)), json!({})).await
+    client.post(&format!("/api/runs/{}/calls/{}/{decision}", id(run), id(call)), json!({})).await
 }
 
 #[track_caller]
