@@ -104,6 +104,8 @@ test("a server is added, tested, given to an agent and used, with an approval", 
 
   await test.step("a rerun is cancelled before it acts", async () => {
     await press(page, "Rerun");
+    await expect(page.getByRole("dialog")).toContainText("may act again");
+    await press(page, "Rerun");
     await expect(page.getByRole("button", { name: "Approve" })).toBeVisible();
     await press(page, "Cancel run");
     await press(page, "Cancel run");
@@ -132,6 +134,7 @@ test("on a phone, a reader only sees an approval, and an operator rejects it", a
 
   await open(page, "/", await keyOf("operator"));
   await expect(page.locator("pre")).toContainText("check\\u{202e}out");
+  await expect(page.getByRole("link", { name: "1 waiting" })).toBeVisible();
   await page.getByLabel("Comment").fill("Not during the sale");
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(375);
   await expectAccessible(page);
@@ -139,6 +142,30 @@ test("on a phone, a reader only sees an approval, and an operator rejects it", a
   await expect(page.getByRole("region", { name: "Outside Tares" })).toContainText(
     /Denied.*Rejected by operator-1.*Not during the sale/,
   );
+  expect(ops.calls).toEqual([]);
+});
+
+test("a click meant for one approval does not fall on the next", async ({ page, tares, ops, model, shop }) => {
+  await shop(ASK_FIRST);
+  model.turns = [RESTART];
+  for (const service of ["checkout", "payments"])
+    await tares.call("POST", "/api/runs", { agent: "fixer", entity: { service } });
+  await page.clock.install();
+  await open(page, "/");
+  const buttons = page.getByRole("button", { name: "Approve" });
+  await expect(buttons).toHaveCount(2);
+  await page.clock.pauseAt(Date.now() + 60_000);
+
+  const [first] = await tares.call<{ run: string; call: string }[]>("GET", "/api/approvals");
+  await tares.call("POST", `/api/runs/${first?.run}/calls/${first?.call}/reject`, {});
+  await expect(async () => {
+    await page.clock.runFor(500);
+    expect(await buttons.count()).toBe(1);
+  }).toPass({ intervals: [50] });
+  await buttons.click({ force: true });
+  await page.clock.resume();
+  await expect(buttons).toBeEnabled();
+  expect(await tares.call("GET", "/api/approvals")).toHaveLength(1);
   expect(ops.calls).toEqual([]);
 });
 

@@ -49,15 +49,16 @@ test("an edit changes only what was edited, and an error shows at its field", as
   expect(await tares.call("GET", "/api/agents/fixer")).toMatchObject({ meta: { secrets: [] } });
 });
 
-test("the GitHub preset is read-only, and can use a stored credential", async ({ page, tares }) => {
-  await tares.call("POST", "/api/integrations/github", { name: "bot", token: "token-0123456789" });
+test("the GitHub preset is read-only, and can use a stored credential", async ({ page, tares, ops }) => {
+  await tares.call("POST", "/api/integrations/github", { name: "bot", token: "token-0123456789", api_url: ops.url });
   await open(page, "/settings/mcp-servers/-/new");
   await press(page, "Use the GitHub preset");
   await expect(page.getByLabel("Read-only")).toBeChecked();
+  await expect(page.getByLabel("URL")).toHaveValue("https://api.githubcopilot.com/mcp/");
+  await page.getByLabel("URL").fill(ops.url);
   await page.getByLabel("GitHub credential").check();
   await save(page);
   expect(await tares.call("GET", "/api/mcp-servers/github")).toMatchObject({
-    url: "https://api.githubcopilot.com/mcp/",
     auth_value: "credential:github/bot",
     headers: { "X-MCP-Readonly": "true" },
   });

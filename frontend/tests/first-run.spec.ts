@@ -33,7 +33,6 @@ test("a new install leads from the overview to a first finding", async ({ page, 
 
   await menu(page, "Overview");
   await press(page, "Start a run");
-  await page.getByLabel("Agent", { exact: true }).selectOption({ index: 1 });
   await page.getByLabel("Entity", { exact: true }).fill("checkout");
   await press(page, "Start");
   await expect(page.getByText("Rule-based, no model")).toBeVisible();
@@ -41,6 +40,16 @@ test("a new install leads from the overview to a first finding", async ({ page, 
 
   await menu(page, "Overview");
   await expect(page.getByRole("region", { name: "Recent findings" })).toContainText("checkout");
+});
+
+test("an early question does not end the first steps, and a run needs an agent", async ({ page, tares }) => {
+  await tares.call("POST", "/api/ask", { question: "Is anybody there?" });
+  await open(page, "/");
+  await expect(page.getByRole("link", { name: "Add a source" })).toBeVisible();
+  await menu(page, "Runs");
+  await press(page, "Start a run");
+  await page.getByRole("link", { name: "Add one first" }).click();
+  await expect(page.getByRole("link", { name: "Add agent" })).toBeVisible();
 });
 
 test("the first load is under 200 KB gzipped, needs no key and has a strict policy", async ({ page }) => {

@@ -42,6 +42,14 @@ test("a concern about an agent leads to that agent", async ({ page, shop }) => {
   await expect(page.getByLabel("Slack channel")).toHaveValue("#incidents");
 });
 
+test("every page says when Tares stops answering, and when it is back", async ({ page }) => {
+  await page.route("**/api/approvals", (route) => route.fulfill({ status: 502, body: "Bad Gateway" }));
+  await open(page, "/explore");
+  await expect(page.getByRole("alert")).toContainText("This page may be out of date. Tares answered with status 502");
+  await page.unrouteAll();
+  await expect(page.getByRole("alert")).toBeHidden();
+});
+
 test("pausing denies an action, and the audit log exports it", async ({ page, tares, ops, model, shop }) => {
   await shop();
   model.turns = [["ops__restart", { service: "checkout" }]];

@@ -7,6 +7,13 @@ import { asJson } from "./peers";
 
 export const KEY = "admin-key-for-tests-0123456789";
 
+const NO_AWS = {
+  AWS_ACCESS_KEY_ID: "test",
+  AWS_SECRET_ACCESS_KEY: "test",
+  AWS_ENDPOINT_URL: "http://127.0.0.1:1",
+  AWS_EC2_METADATA_DISABLED: "true",
+};
+
 export interface Tares {
   url: string;
   /** Calls the API as an admin. */
@@ -19,7 +26,7 @@ export interface Tares {
 export async function startTares(): Promise<Tares> {
   const folder = await mkdtemp(join(tmpdir(), "tares-console-"));
   const child = spawn(process.env.TARES_BIN ?? "../target/debug/tares", ["up", "--port", "0", "--data-dir", folder], {
-    env: { TARES_AUTH_TOKEN: KEY, TARES_LOG: "error,rmcp=off", AWS_EC2_METADATA_DISABLED: "true" },
+    env: { TARES_AUTH_TOKEN: KEY, TARES_LOG: "error,rmcp=off", ...NO_AWS },
     stdio: ["ignore", "pipe", "inherit"],
   });
   const url = /http:\S+/.exec(String(await once(child.stdout, "data")))?.[0] ?? "";

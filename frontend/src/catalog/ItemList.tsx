@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { KINDS, type Kind, newPageOf, pageOf, type Shown, useItems } from "../api/catalog";
 import { useMay } from "../api/queries";
-import { contains } from "../lib/format";
+import { byName, contains } from "../lib/format";
 import { useSearch } from "../lib/search";
 import { Empty } from "../ui/Empty";
 import { TextFilter } from "../ui/Filters";
@@ -67,7 +67,7 @@ export function ItemList<K extends Kind>({ kind, lead, empty, describe, columns,
 
 function Rows<T extends { name: string }>({ items, columns }: { items: T[]; columns: Column<T>[] }) {
   const [{ find = "" }] = useSearch();
-  const found = items.filter(({ name }) => contains(name, find));
+  const found = items.filter(({ name }) => contains(name, find)).sort(byName);
   return (
     <>
       {(find || items.length > AT_A_GLANCE) && (

@@ -68,3 +68,9 @@ export function listed(items: string[], type: Intl.ListFormatType = "conjunction
 export function contains(text: string, part: string): boolean {
   return text.toLowerCase().includes(part.trim().toLowerCase());
 }
+
+const ALPHABET = new Intl.Collator(undefined, { numeric: true });
+
+export function byName(a: { name: string }, b: { name: string }): number {
+  return ALPHABET.compare(a.name, b.name);
+}

@@ -1,11 +1,11 @@
 import { useEffect, useState } from "react";
 
-/** `value`, once typing has paused. */
-export function useSettled<T>(value: T): T {
+/** `value`, once it has stopped changing, by default for a pause in typing. */
+export function useSettled<T>(value: T, millis = 400): T {
   const [settled, setSettled] = useState(value);
   useEffect(() => {
-    const timer = setTimeout(() => setSettled(value), 400);
+    const timer = setTimeout(() => setSettled(value), millis);
     return () => clearTimeout(timer);
-  }, [value]);
+  }, [value, millis]);
   return settled;
 }

@@ -1,15 +1,13 @@
-import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import { Link, useLocation } from "wouter";
 import { setKey } from "../api/key";
-import { approvalsQuery } from "../api/queries";
 import type { Api } from "../api/types";
 import { AskButton } from "../pages/runs/Ask";
-import { Badge } from "../ui/Badge";
 import { IconButton } from "../ui/Button";
 import { Icon, type IconName } from "../ui/Icon";
 import { Crash } from "./Crash";
 import { PausedBanner } from "./Pause";
+import { OutOfTouchBanner, WaitingBadge } from "./Status";
 import { switchTheme } from "./theme";
 
 const MENU: Partial<Record<IconName, string>>[] = [
@@ -40,6 +38,9 @@ export function Shell({ me, children }: { me: Api["Caller"]; children: ReactNode
         <div className="brand">
           <img src="/favicon.svg" alt="" width={22} height={22} />
           <b>Tares</b>
+          <Link className="waiting" href="/">
+            <WaitingBadge />
+          </Link>
           <AskButton />
           <IconButton icon="menu" label="Menu" aria-expanded={isMenuOpen} onClick={() => setMenuOpen(!isMenuOpen)} />
         </div>
@@ -54,6 +55,7 @@ export function Shell({ me, children }: { me: Api["Caller"]; children: ReactNode
         </div>
       </header>
       <main id="main" ref={main} tabIndex={-1}>
+        <OutOfTouchBanner />
         <PausedBanner />
         <Crash key={path}>{children}</Crash>
       </main>
@@ -62,7 +64,6 @@ export function Shell({ me, children }: { me: Api["Caller"]; children: ReactNode
 }
 
 function Menu({ current }: { current: string }) {
-  const waiting = useQuery(approvalsQuery).data?.length ?? 0;
   return (
     <nav aria-label="Main">
       {MENU.map((group, index) => (
@@ -75,7 +76,7 @@ function Menu({ current }: { current: string }) {
             >
               <Icon name={name as IconName} />
               {title}
-              {name === "overview" && waiting > 0 && <Badge tone="warn">{waiting} waiting</Badge>}
+              {name === "overview" && <WaitingBadge />}
             </Link>
           ))}
         </div>

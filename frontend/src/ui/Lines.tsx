@@ -28,7 +28,11 @@ export function Lines({ lines }: { lines: Api["Line"][] }) {
           <div>
             <div className="mono">{line.text}</div>
             <div className="meta">
-              {line.count > 1 && <b>{number(line.count)} times</b>}
+              {line.count > 1 && (
+                <span>
+                  <b>{number(line.count)} times</b> until <Clock time={line.last} />
+                </span>
+              )}
               {line.trend !== "steady" && <b className="trend">{line.trend}</b>}
               <span>{line.source}</span>
               <Labels labels={line.labels} />

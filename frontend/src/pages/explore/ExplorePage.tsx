@@ -55,7 +55,9 @@ export function ExplorePage() {
       <Columns
         side={
           <>
-            <Suspects scope={scope} label={label} />
+            <div className="suspects">
+              <Suspects scope={scope} label={label} />
+            </div>
             <Stats scope={scope} label={label} selector={selector} labels={names} />
           </>
         }

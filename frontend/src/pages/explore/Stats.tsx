@@ -28,7 +28,7 @@ export function Stats({ scope, label, selector, labels }: Props) {
   return (
     <Section
       title="Stats"
-      hint="This window against the one before."
+      hint="The window before → this one."
       action={<SelectFilter name="by" label="Count by" all={`by ${usual}`} options={options} />}
     >
       <Loaded query={query}>

@@ -1,7 +1,7 @@
 import { Link } from "wouter";
 import { KINDS, pageOf } from "../../api/catalog";
 import type { Api } from "../../api/types";
-import { count } from "../../lib/format";
+import { byName, count, number } from "../../lib/format";
 import { State } from "../../ui/Badge";
 import { Facts } from "../../ui/Facts";
 import { Section } from "../../ui/Section";
@@ -21,11 +21,11 @@ export function Health({ overview }: { overview: Api["Overview"] }) {
   const latest = sources
     .toSorted((a, b) => heardAt(b) - heardAt(a))
     .slice(0, SOURCES_SHOWN)
-    .toSorted((a, b) => a.name.localeCompare(b.name));
+    .toSorted(byName);
   return (
     <>
       <Section
-        title="Health"
+        title="Tares itself"
         action={
           concerns.length ? (
             <State tone="warn">{count(concerns.length, "concern")}</State>
@@ -39,7 +39,11 @@ export function Health({ overview }: { overview: Api["Overview"] }) {
         <Facts
           facts={{
             Agents: (
-              <Link href={KINDS.agent.page}>{`${overview.enabled_agents} of ${overview.agents} switched on`}</Link>
+              <Link href={KINDS.agent.page}>
+                {overview.agents
+                  ? `${number(overview.enabled_agents)} of ${number(overview.agents)} switched on`
+                  : "None yet"}
+              </Link>
             ),
             "Default model": <Link href={KINDS.provider.page}>{default_model?.model ?? "None: built-in triage"}</Link>,
             Version: overview.version,

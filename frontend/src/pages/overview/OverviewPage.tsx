@@ -1,17 +1,15 @@
 import { useQuery } from "@tanstack/react-query";
-import { Link, useLocation } from "wouter";
-import { approvalsQuery, overviewQuery, runsQuery } from "../../api/queries";
+import { Link } from "wouter";
+import { overviewQuery, runsQuery } from "../../api/queries";
 import type { Api } from "../../api/types";
 import { dollars, number } from "../../lib/format";
 import { PauseButton } from "../../shell/Pause";
 import { Empty } from "../../ui/Empty";
 import { Loaded } from "../../ui/Loaded";
-import { Failure } from "../../ui/Notice";
 import { Columns, Page } from "../../ui/Page";
 import { Section } from "../../ui/Section";
-import { Some } from "../../ui/Some";
-import { ApprovalCard } from "../runs/ApprovalCard";
 import { RunRows } from "../runs/RunRows";
+import { Approvals } from "./Approvals";
 import { Concerns } from "./Concerns";
 import { FirstSteps } from "./FirstSteps";
 import { Health } from "./Health";
@@ -26,11 +24,7 @@ export function OverviewPage() {
           {(overview) => (
             <>
               <Concerns concerns={overview.concerns} />
-              {overview.last_day.runs > 0 ? (
-                <Totals totals={overview.last_day} />
-              ) : (
-                <NoRecentRuns overview={overview} />
-              )}
+              <Progress overview={overview} />
               <Section title="Recent findings" action={<Link href="/runs?outcome=finding">See all</Link>}>
                 {overview.findings.length ? (
                   <RunRows runs={overview.findings} />
@@ -46,43 +40,24 @@ export function OverviewPage() {
   );
 }
 
-/** They wait for nothing else on the page, since the rest can be slow or fail. */
-function Approvals() {
-  const [, navigate] = useLocation();
-  const { data: approvals = [], error } = useQuery(approvalsQuery);
-  // Whoever decides goes on to the run, to see whether the call worked.
+/** A question asked on the first day is a run too, so the steps stay until there is an agent with events to read. */
+function Progress({ overview }: { overview: Api["Overview"] }) {
+  const { agents, sources, last_day } = overview;
+  const isSetUp = agents > 0 && sources.some((source) => source.last_event_at);
+  const latest = useQuery({ ...runsQuery({ limit: 1 }), enabled: last_day.runs === 0 }).data;
+  const hasNeverRun = last_day.runs === 0 && latest?.runs.length === 0;
   return (
-    (approvals.length > 0 || error) && (
-      <Section title="Waiting for approval">
-        <Failure error={error} />
-        <Some of={approvals} first={10}>
-          {(shown) =>
-            shown.map((approval) => (
-              <ApprovalCard
-                key={`${approval.run}/${approval.call}`}
-                approval={approval}
-                onDecided={() => navigate(`/runs/${approval.run}`)}
-              />
-            ))
-          }
-        </Some>
-      </Section>
-    )
-  );
-}
-
-function NoRecentRuns({ overview }: { overview: Api["Overview"] }) {
-  return (
-    <Loaded query={useQuery(runsQuery({ limit: 1 }))}>
-      {({ runs }) => (runs.length ? <Totals totals={overview.last_day} /> : <FirstSteps overview={overview} />)}
-    </Loaded>
+    <>
+      {(!isSetUp || hasNeverRun) && <FirstSteps overview={overview} />}
+      {(last_day.runs > 0 || (isSetUp && !hasNeverRun)) && <Totals totals={last_day} />}
+    </>
   );
 }
 
 function Totals({ totals }: { totals: Api["RunTotals"] }) {
   const figures = {
     Runs: number(totals.runs),
-    "Fell short": number(totals.fell_short),
+    "Failed or capped": number(totals.fell_short),
     Actions: number(totals.actions),
     "Model spend": dollars(totals.cost_usd),
   };

@@ -13,6 +13,8 @@ import { toast, warnOf } from "../../ui/Toasts";
 
 interface Props {
   approval: Api["Approval"];
+  /** It has just slid to where another card was, so a click may have been meant for that one. */
+  hasMoved?: boolean;
   /** Set where the run itself is not on the page. */
   onDecided?(): void;
 }
@@ -25,7 +27,7 @@ function revealed(text: string): string {
   );
 }
 
-export function ApprovalCard({ approval, onDecided }: Props) {
+export function ApprovalCard({ approval, hasMoved, onDecided }: Props) {
   const [comment, setComment] = useState("");
   const mayDecide = useMay("operator");
   const deciding = useMutation({
@@ -41,7 +43,7 @@ export function ApprovalCard({ approval, onDecided }: Props) {
     // A toast outlives the card, which goes once somebody else has decided.
     onError: warnOf,
   });
-  const busy = deciding.isPending || deciding.isSuccess;
+  const busy = hasMoved || deciding.isPending || deciding.isSuccess;
   return (
     <section className="approval stack" aria-label={`Approval of ${approval.tool} for ${entityName(approval.entity)}`}>
       <div>

@@ -1,8 +1,10 @@
 import { api } from "../../api/client";
 import { useMay } from "../../api/queries";
 import type { Api } from "../../api/types";
+import { count } from "../../lib/format";
 import { Button } from "../../ui/Button";
 import { Confirm } from "../../ui/Confirm";
+import { entityName } from "../../ui/Labels";
 import { warnOf } from "../../ui/Toasts";
 import { AskButton } from "./Ask";
 import { useStart } from "./start";
@@ -34,9 +36,15 @@ export function RunActions({ run }: { run: Api["Run"] }) {
   ) : (
     <>
       <AskButton run={id} />
-      <Button busy={rerun.isPending} onClick={() => rerun.mutate(undefined, { onError: warnOf })}>
-        Rerun
-      </Button>
+      {run.actions > 0 ? (
+        <Confirm verb="Rerun" title={`Run ${agent} again for ${entityName(entity)}?`} act={rerun.mutateAsync}>
+          This run took {count(run.actions, "action")}. A new run starts afresh, and may act again.
+        </Confirm>
+      ) : (
+        <Button busy={rerun.isPending} onClick={() => rerun.mutate(undefined, { onError: warnOf })}>
+          Rerun
+        </Button>
+      )}
     </>
   );
 }

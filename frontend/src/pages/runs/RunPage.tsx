@@ -117,6 +117,7 @@ function Evidence({ run }: { run: Run }) {
     <>
       {run.summary && (
         <Section title={run.cause.kind === "question" ? "Answer" : "What it found"}>
+          {run.cause.kind === "question" && <blockquote>{run.cause.question}</blockquote>}
           <Markdown text={run.summary} />
         </Section>
       )}

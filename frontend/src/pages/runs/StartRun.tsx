@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
-import { useNames } from "../../api/catalog";
+import { Link } from "wouter";
+import { KINDS, useItems } from "../../api/catalog";
 import { api } from "../../api/client";
 import { useMay } from "../../api/queries";
 import type { Labels } from "../../api/types";
@@ -7,6 +8,7 @@ import { ActionForm } from "../../form/ActionForm";
 import { SelectField, TextField } from "../../form/inputs";
 import { useDraft } from "../../form/slot";
 import { Dialog } from "../../ui/Dialog";
+import { Empty } from "../../ui/Empty";
 import { entityLabelOf, entityValuesQuery, labelsQuery } from "../explore/queries";
 import { useStart } from "./start";
 
@@ -29,20 +31,22 @@ export function StartRunButton({ look, ...given }: Props) {
 function StartRun({ agent, entity = {} }: Props) {
   const [label, value] = Object.entries(entity)[0] ?? [];
   const [draft, form] = useDraft({ agent, label, value });
-  const agents = useNames("agent");
-  const chosen = draft.agent ?? (agents.length === 1 ? agents[0] : undefined);
+  const agents = useItems("agent").data?.map(({ name }) => name);
+  const chosen = draft.agent ?? (agents?.length === 1 ? agents[0] : undefined);
   const labels = useQuery(labelsQuery({ window: "1d" })).data;
   const by = draft.label ?? entityLabelOf(labels);
   const values = useQuery(entityValuesQuery(by, { window: "1d" })).data;
   const starting = useStart(() =>
     api.POST("/api/runs", { body: { agent: chosen ?? "", entity: draft.value ? { [by]: draft.value } : {} } }),
   );
+  if (agents?.length === 0)
+    return <Empty title="No agents yet" action={<Link href={KINDS.agent.page}>Add one first</Link>} />;
   return (
     <ActionForm verb="Start" action={starting}>
       <SelectField
         of={{ ...form.at("agent"), value: chosen }}
         label="Agent"
-        options={agents}
+        options={agents ?? []}
         placeholder="Choose an agent"
         required
       />

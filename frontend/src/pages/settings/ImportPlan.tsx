@@ -10,6 +10,11 @@ import { Loaded } from "../../ui/Loaded";
 import { Failure, Warnings } from "../../ui/Notice";
 import { toast } from "../../ui/Toasts";
 
+/** A long plan shows only its start. */
+function removalsFirst(changes: Api["Change"][]): Api["Change"][] {
+  return changes.toSorted((a, b) => Number(b.action === "removed") - Number(a.action === "removed"));
+}
+
 /** A dry run of an import, and the button that applies exactly what it shows. */
 export function ImportPlan({ catalog, onApplied }: { catalog: Api["Import"]; onApplied(): void }) {
   const body = useSettled(catalog);
@@ -27,7 +32,11 @@ export function ImportPlan({ catalog, onApplied }: { catalog: Api["Import"]; onA
       {({ changes, notes }) => (
         <>
           <Warnings texts={notes} />
-          {changes.length ? <Changes changes={changes} arePlanned /> : <Empty title="It would change nothing" />}
+          {changes.length ? (
+            <Changes changes={removalsFirst(changes)} arePlanned />
+          ) : (
+            <Empty title="It would change nothing" />
+          )}
           <Failure error={applying.error} />
           {changes.length > 0 && (
             <div className="row end">

@@ -29,7 +29,8 @@ export function SourceEvents({
   const query = useQuery({
     queryKey: ["events", name],
     queryFn: () => answer(api.GET("/api/sources/{name}/events", { params: { path: { name } } })),
-    refetchInterval: !isReading && LIVE,
+    refetchInterval: LIVE,
+    enabled: !isReading,
   });
   const url = `${location.origin}/ingest/${name}`;
   return (
