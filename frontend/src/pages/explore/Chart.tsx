@@ -4,6 +4,8 @@ import { clock, count, number } from "../../lib/format";
 
 interface Props {
   buckets: Api["Bucket"][];
+  /** When the buckets were counted. */
+  readAt: number;
   changes: Api["Line"][];
   onZoom(from: number, to: number): void;
 }
@@ -11,7 +13,7 @@ interface Props {
 const percent = (share: number): string => `${share * 100}%`;
 
 /** Volume and errors over time, with changes marked. Dragging across it zooms in. */
-export function Chart({ buckets, changes, onZoom }: Props) {
+export function Chart({ buckets, readAt, changes, onZoom }: Props) {
   const [pointed, setPointed] = useState<number>();
   const [anchor, setAnchor] = useState<number>();
   const start = Date.parse(buckets[0]?.from ?? "");
@@ -22,6 +24,8 @@ export function Chart({ buckets, changes, onZoom }: Props) {
   const [first, last] = [Math.min(anchor ?? 0, pointed ?? 0), Math.max(anchor ?? 0, pointed ?? 0) + 1];
   const shown = pointed === undefined ? undefined : buckets[pointed];
 
+  // The last bar is short only because its time is not over, which must not look like a recovery.
+  const isPartial = (from: string): boolean => Date.parse(from) + step > readAt;
   const indexAt = ({ clientX, currentTarget }: PointerEvent): number => {
     const { left, width } = currentTarget.getBoundingClientRect();
     return Math.max(0, Math.min(buckets.length - 1, Math.floor(((clientX - left) / width) * buckets.length)));
@@ -37,7 +41,10 @@ export function Chart({ buckets, changes, onZoom }: Props) {
         <span className="key events">{count(shown?.events ?? total("events"), "event")}</span>
         <span className="key errors">{count(shown?.errors ?? total("errors"), "error")}</span>
         {shown ? (
-          <span>at {clock(shown.from)}</span>
+          <span>
+            at {clock(shown.from)}
+            {isPartial(shown.from) && ", so far"}
+          </span>
         ) : (
           <span className="key changes">{count(changes.length, "change")}</span>
         )}
@@ -60,7 +67,7 @@ export function Chart({ buckets, changes, onZoom }: Props) {
         onPointerLeave={letGo}
       >
         {buckets.map(({ from, events, errors }) => (
-          <div key={from} className="bar">
+          <div key={from} className="bar" data-partial={isPartial(from)}>
             {events > errors && <i style={{ height: percent((events - errors) / peak) }} />}
             {errors > 0 && <i className="errors" style={{ height: percent(errors / peak) }} />}
           </div>

@@ -48,6 +48,7 @@ export function ExplorePage() {
       {histogram.data && (
         <Chart
           buckets={histogram.data}
+          readAt={histogram.dataUpdatedAt || Date.now()}
           changes={reading.data?.lines.filter((line) => line.kind === "change") ?? []}
           onZoom={zoom}
         />

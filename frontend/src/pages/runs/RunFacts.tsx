@@ -11,20 +11,25 @@ import { Clock } from "../../ui/Time";
 import { endingAt } from "../explore/Window";
 import { Notifications } from "./Notifications";
 
-/** How far past its start a run's timeline goes, in milliseconds. */
-const AFTERMATH = 600_000;
+const MINUTE = 60_000;
+
+/** From before the run to after its end, which an approval can put off for an hour. */
+function timelineOf({ entity, created_at, ended_at }: Api["Run"]): string {
+  const [label, value] = Object.entries(entity)[0] ?? [];
+  const from = Date.parse(created_at) - 20 * MINUTE;
+  const to = (ended_at ? Date.parse(ended_at) : Date.now()) + 10 * MINUTE;
+  return `/explore?${queryOf({ label, value, window: `${Math.round((to - from) / MINUTE)}m`, until: endingAt(to) })}`;
+}
 
 export function RunFacts({ run }: { run: Api["Run"] }) {
   const { usage, cause } = run;
-  const [label, value] = Object.entries(run.entity)[0] ?? [];
-  const timeline = `/explore?${queryOf({ label, value, window: "30m", until: endingAt(Date.parse(run.created_at) + AFTERMATH) })}`;
   const tokens = (amount: number): string | false => amount > 0 && number(amount);
   return (
     <>
-      <Section title="Details" action={<Link href={timeline}>Open the timeline</Link>}>
+      <Section title="Details" action={<Link href={timelineOf(run)}>Open the timeline</Link>}>
         <Facts
           facts={{
-            Entity: label && <Labels labels={run.entity} />,
+            Entity: Object.keys(run.entity).length > 0 && <Labels labels={run.entity} />,
             Agent: cause.kind !== "question" && <Link href={pageOf("agent", { name: run.agent })}>{run.agent}</Link>,
             Project: run.projects.join(", "),
             "Started by": <Cause cause={cause} />,
