@@ -7,7 +7,7 @@ use tares_timeline::{Event, Kind};
 use crate::delivery::{DecodeError, Decoded, Delivery};
 use crate::json::Json;
 use crate::mapping::Mapping;
-use crate::{labels, limits};
+use crate::{labels, limits, time};
 
 const WARNINGS: usize = 5;
 /// What an event and a label take in memory beyond their text.
@@ -102,6 +102,26 @@ impl<'m> Batch<'m> {
     /// A time that was never set comes as 1970 or the year 1, where no read would find its event.
     pub fn time_of(&self, text: &str) -> Option<Timestamp> {
         self.mapping.times.read(text, self.received).filter(|time| *time > Timestamp::UNIX_EPOCH)
+    }
+
+    /// `stated`, as read from `text`, unless it is a local time taken for UTC and one of `others` shows that.
+    ///
+    /// The time of arrival is too weak a sign to overrule it, and gives a warning.
+    pub fn check_zone(
+        &mut self,
+        text: &str,
+        stated: Timestamp,
+        others: impl IntoIterator<Item = Timestamp>,
+    ) -> Timestamp {
+        let other = others.into_iter().find(|other| time::are_a_zone_apart(stated, *other));
+        match other.filter(|_| self.mapping.times.is_guess(text, self.received)) {
+            Some(other) if other != self.received => return other,
+            Some(_) => {
+                self.warn("zone", || format!("`{}` was read as UTC; if it is not, set `time_zone`", text.trim()))
+            }
+            None => {}
+        }
+        stated
     }
 
     /// The first time that `record` has at any of `paths`.

@@ -106,24 +106,30 @@ impl<'r, 'a> Fields<'r, 'a> {
             .filter_map(|field| Some((field.name.as_str(), field.value.scalar()?)))
     }
 
-    /// The record's time, with a warning if it states one that cannot be read.
-    pub fn time(&self, batch: &mut Batch, record: &Json) -> Option<Timestamp> {
-        if let Some(field) = &batch.mapping.time_field {
-            let Some(text) = record.get(field).and_then(Json::display) else {
-                batch.warn("time", || format!("a record has no `{field}`, so the time of arrival was used"));
-                return None;
-            };
-            return batch.read_time(field, &text);
-        }
+    /// The record's time, with a warning if it states one that cannot be read. `carried` is its envelope's.
+    pub fn time(&self, batch: &mut Batch, record: &Json, carried: Timestamp) -> Option<Timestamp> {
         let Some(best) = self.best(Role::Time) else {
             let mut nested = record.members().iter().filter(|(_, value)| value.is_object() || value.is_array());
             let (name, value) = nested.find(|(name, _)| has_role(name, Role::Time))?;
             return batch.read_time(name, value.raw());
         };
-        let read = |field: &Field| batch.time_of(&field.value.scalar()?);
-        let split = || batch.time_of(&format!("{} {}", record.text("date")?, record.text("time")?));
-        let time = read(best).or_else(split).or_else(|| self.having(Role::Time).find_map(read));
-        time.or_else(|| batch.read_time(&best.name, &best.value.scalar()?))
+        let text = best.value.scalar()?;
+        let mut others = self.all_of(Role::Time).filter(|other| *other != text);
+        let Some(stated) = batch.time_of(&text) else {
+            let split = || batch.time_of(&format!("{} {}", record.text("date")?, record.text("time")?));
+            let time = split().or_else(|| others.find_map(|other| batch.time_of(&other)));
+            return time.or_else(|| batch.read_time(&best.name, &text));
+        };
+        let zoned = others.filter(|other| !batch.mapping.times.is_guess(other, batch.received));
+        let zoned: Vec<_> = zoned.filter_map(|other| batch.time_of(&other)).collect();
+        let time = batch.check_zone(&text, stated, zoned.into_iter().chain([carried]));
+        // Another field could also be that far off by chance.
+        if time != stated && time != carried {
+            batch.warn("zone", || {
+                format!("`{}` looks like a local time, so {time} was used; set `time_zone`", text.trim())
+            });
+        }
+        Some(time)
     }
 
     /// The record's own text with any error that goes with it or, failing that, its fields.

@@ -119,7 +119,7 @@ impl Mapping {
         }
         let rule = |(index, label)| LabelRule::new(label).map_err(|error| error.within(&format!("labels[{index}]")));
         let template = given(config.text_template).as_deref().map(Template::parse).transpose();
-        let zone = given(config.time_zone).map_or(Ok(TimeZone::UTC), |name| TimeZone::get(&name));
+        let zone = given(config.time_zone).map(|name| TimeZone::get(&name)).transpose();
         let zone = zone.map_err(|_| Invalid::new("time_zone", "expected a zone's name, such as Europe/Berlin"))?;
         Ok(Self {
             template: template.map_err(|message| Invalid::new("text_template", message))?,

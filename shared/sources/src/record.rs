@@ -27,7 +27,7 @@ pub(crate) fn push(batch: &mut Batch, record: &Json) -> Decoded {
         from_object(batch, record, batch.received)
     } else if record.is_string() {
         let line = uncoloured(record.scalar().unwrap_or_default());
-        let stated = time::stated_in(&line).and_then(|stated| batch.read_time("", stated));
+        let stated = time::stated_in(&line).and_then(|stated| sole_time(batch, "", stated));
         from_line(batch, &line, stated.unwrap_or(batch.received))
     } else {
         let (place, found) = (batch.delivery.events.len() + 1, clip(record.raw(), 40));
@@ -73,7 +73,11 @@ pub(crate) fn from_object(batch: &mut Batch, record: &Json, time: Timestamp) -> 
         (None, None) => fields.text(Role::MetricName).filter(|_| is_metric).or_else(|| fields.text(Role::Type)),
     };
     let mut event = typed(batch, named_type.as_deref(), String::new());
-    event.time = fields.time(batch, record).unwrap_or(time);
+    let stated = match &mapping.time_field {
+        Some(field) => configured_time(batch, record, field),
+        None => fields.time(batch, record, time),
+    };
+    event.time = stated.unwrap_or(time);
     event.text = match mapping.template.as_ref().map(|template| template.render(record)) {
         Some(Some(text)) => uncoloured(text.into()).into_owned(),
         None if let Some(value) = value => format!("{} {value}", event.event_type),
@@ -106,6 +110,20 @@ pub(crate) fn from_object(batch: &mut Batch, record: &Json, time: Timestamp) -> 
         as_alert(&mut event, batch.received);
     }
     event
+}
+
+fn configured_time(batch: &mut Batch, record: &Json, field: &str) -> Option<Timestamp> {
+    let text = record.get(field).and_then(Json::display);
+    if text.is_none() {
+        batch.warn("time", || format!("a record has no `{field}`, so the time of arrival was used"));
+    }
+    sole_time(batch, field, &text?)
+}
+
+/// A time with nothing but its arrival to check it against.
+fn sole_time(batch: &mut Batch, field: &str, text: &str) -> Option<Timestamp> {
+    let stated = batch.read_time(field, text)?;
+    Some(batch.check_zone(text, stated, [batch.received]))
 }
 
 fn typed(batch: &Batch, named: Option<&str>, text: String) -> Event {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use jiff::fmt::{rfc2822, strtime};
-use jiff::tz::TimeZone;
+use jiff::tz::{self, TimeZone};
 use regex::Regex;
 
 /// Spellings with an offset, beyond RFC 3339 and RFC 2822.
@@ -31,7 +31,7 @@ const LONGEST: usize = 80;
 
 /// A time in any of the usual spellings; in UTC if it names no offset.
 pub fn parse_time(text: &str) -> Option<Timestamp> {
-    TimeReader { zone: TimeZone::UTC, format: None }.read(text, Timestamp::now())
+    TimeReader { zone: None, format: None }.read(text, Timestamp::now())
 }
 
 /// What looks like the time of a plain log line, in the places where loggers put it.
@@ -51,44 +51,59 @@ pub(crate) fn stated_in(line: &str) -> Option<&str> {
     Some(STATED.captures(&line[..line.floor_char_boundary(2 * LONGEST)])?.get(1)?.as_str())
 }
 
+/// Whether two times are, to the minute, as far apart as some zone is from UTC.
+pub(crate) fn are_a_zone_apart(a: Timestamp, b: Timestamp) -> bool {
+    let minutes = (a.as_second().abs_diff(b.as_second()) + 30) / 60;
+    (60..=14 * 60).contains(&minutes) && minutes.is_multiple_of(30)
+}
+
 /// How one source's times are read.
 #[derive(Clone, Debug)]
 pub(crate) struct TimeReader {
-    /// For times that name no offset.
-    pub zone: TimeZone,
+    /// For times that name no offset, which are otherwise taken for UTC.
+    pub zone: Option<TimeZone>,
     pub format: Option<String>,
 }
 
 impl TimeReader {
     /// `now` settles the year of a syslog time, which has none.
     pub fn read(&self, text: &str, now: Timestamp) -> Option<Timestamp> {
-        let text = Some(text.trim().trim_matches(['[', ']'])).filter(|text| text.len() <= LONGEST)?;
-        let configured = self.format.as_ref().and_then(|format| formatted(format, text, &self.zone));
-        configured.or_else(|| epoch(text)).or_else(|| text.parse().ok()).or_else(|| self.spelled(text, now))
+        self.read_in(self.zone.as_ref().unwrap_or(&TimeZone::UTC), text, now)
     }
 
-    fn spelled(&self, text: &str, now: Timestamp) -> Option<Timestamp> {
-        let text = text.replace(": ", ":");
-        // Go adds the zone's name and a monotonic reading after the offset, and JavaScript the name in brackets.
-        let text = text.split(" m=").next()?.split(" (").next()?;
-        let unnamed = text.trim_end_matches(|c: char| c.is_ascii_uppercase()).trim_end();
-        let (local, zone) = match [" UTC", " GMT", "Z"].iter().find_map(|name| text.strip_suffix(name)) {
-            Some(local) => (local.trim_end(), &TimeZone::UTC),
-            None => (text, &self.zone),
-        };
-        let iso = || {
-            let clock = jiff::fmt::temporal::DateTimeParser::new().parse_datetime(local).ok()?;
-            zone.to_timestamp(clock).ok()
-        };
-        let syslog = |year: i16| formatted("%Y %b %e %H:%M:%S%.f", &format!("{year} {local}"), zone);
-        let year = zone.to_datetime(now).year();
-        (text.parse().ok())
-            .or_else(iso)
-            .or_else(|| WITH_OFFSET.iter().find_map(|format| formatted(format, unnamed, zone)))
-            .or_else(|| WITHOUT_OFFSET.iter().find_map(|format| formatted(format, local, zone)))
-            .or_else(|| rfc2822::DateTimeParser::new().parse_timestamp(text).ok())
-            .or_else(|| (year - 1..=year + 1).filter_map(syslog).min_by_key(|time| time.duration_since(now).abs()))
+    /// Whether neither `text` nor the source names a zone.
+    pub fn is_guess(&self, text: &str, now: Timestamp) -> bool {
+        self.zone.is_none() && self.read(text, now) != self.read_in(&TimeZone::fixed(tz::offset(1)), text, now)
     }
+
+    fn read_in(&self, zone: &TimeZone, text: &str, now: Timestamp) -> Option<Timestamp> {
+        let text = Some(text.trim().trim_matches(['[', ']'])).filter(|text| text.len() <= LONGEST)?;
+        let configured = self.format.as_ref().and_then(|format| formatted(format, text, zone));
+        configured.or_else(|| epoch(text)).or_else(|| text.parse().ok()).or_else(|| spelled(text, zone, now))
+    }
+}
+
+fn spelled(text: &str, zone: &TimeZone, now: Timestamp) -> Option<Timestamp> {
+    let text = text.replace(": ", ":");
+    // Go adds the zone's name and a monotonic reading after the offset, and JavaScript the name in brackets.
+    let text = text.split(" m=").next()?.split(" (").next()?;
+    let unnamed = text.trim_end_matches(|c: char| c.is_ascii_uppercase()).trim_end();
+    let (local, zone) = match [" UTC", " GMT", "Z"].iter().find_map(|name| text.strip_suffix(name)) {
+        Some(local) => (local.trim_end(), &TimeZone::UTC),
+        None => (text, zone),
+    };
+    let iso = || {
+        let clock = jiff::fmt::temporal::DateTimeParser::new().parse_datetime(local).ok()?;
+        zone.to_timestamp(clock).ok()
+    };
+    let syslog = |year: i16| formatted("%Y %b %e %H:%M:%S%.f", &format!("{year} {local}"), zone);
+    let year = zone.to_datetime(now).year();
+    (text.parse().ok())
+        .or_else(iso)
+        .or_else(|| WITH_OFFSET.iter().find_map(|format| formatted(format, unnamed, zone)))
+        .or_else(|| WITHOUT_OFFSET.iter().find_map(|format| formatted(format, local, zone)))
+        .or_else(|| rfc2822::DateTimeParser::new().parse_timestamp(text).ok())
+        .or_else(|| (year - 1..=year + 1).filter_map(syslog).min_by_key(|time| time.duration_since(now).abs()))
 }
 
 fn formatted(format: &str, text: &str, zone: &TimeZone) -> Option<Timestamp> {

@@ -115,3 +115,25 @@ fn a_line_of_text_is_dated_by_the_time_that_it_states() {
         assert_eq!((events[0].time, warnings.len()), (NOW, warned), "{line}");
     }
 }
+
+#[test]
+fn a_local_time_gives_way_to_its_shippers_or_else_is_a_warning() {
+    let line = r#"{"time":"2027-01-15 02:04:05","msg":"boom"}"#;
+    let fluent_bit = json!({"date": 1_799_996_645, "log": line});
+    let loki = json!({"streams": [{"stream": {}, "values": [["1799996645000000000", line]]}]});
+    for (body, warned) in [(fluent_bit, 1), (loki, 0)] {
+        let Delivery { events, warnings, .. } = configured(Webhook, json!({}), body);
+        assert_eq!((events[0].time, warnings.len()), (at(TIME), warned));
+    }
+
+    for (config, time, warned) in [
+        (json!({}), "2027-01-15 02:59:58", 1),
+        (json!({}), "2027-01-15T02:59:58Z", 0),
+        (json!({"time_zone": "UTC"}), "2027-01-15 02:59:58", 0),
+    ] {
+        for record in [json!({"time": time}), json!(format!("{time} boom"))] {
+            let Delivery { events, warnings, .. } = configured(Webhook, config.clone(), json!([record]));
+            assert_eq!((events[0].time, warnings.len()), (at("2027-01-15T02:59:58Z"), warned), "{record}");
+        }
+    }
+}
