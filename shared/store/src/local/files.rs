@@ -9,17 +9,21 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use secrecy::{ExposeSecret, SecretString};
 use tempfile::NamedTempFile;
+use tokio::sync::Semaphore;
 
 use super::{blocking, io_failure};
 use crate::{Blobs, Result, Secrets, StoreError, check_name};
 
 /// Holds files until they are whole. No blob's name can contain a `+`.
 const UNFINISHED: &str = "+unfinished";
+/// Callers ask for many blobs at once, as suits S3. Here each would take a thread, and each thread keeps memory.
+const READS_AT_ONCE: usize = 4;
 
 /// Blobs as owner-only files.
 #[derive(Clone)]
 pub struct FolderBlobs {
     root: Arc<Path>,
+    turns: Arc<Semaphore>,
 }
 
 impl FolderBlobs {
@@ -28,7 +32,7 @@ impl FolderBlobs {
         unless_missing(fs::remove_dir_all(&unfinished))
             .and_then(|_| create_folder(&unfinished))
             .map_err(|error| io_failure(root, error))?;
-        Ok(Self { root: root.into() })
+        Ok(Self { root: root.into(), turns: Arc::new(Semaphore::new(READS_AT_ONCE)) })
     }
 
     pub(super) fn write_once(&self, path: &Path, content: &[u8]) -> io::Result<()> {
@@ -51,6 +55,16 @@ impl FolderBlobs {
         let path = self.root.join(name);
         blocking(move || work(&path).map_err(|error| io_failure(&path, error))).await
     }
+
+    /// For work that waits for no sync. Gives nothing if there is no such blob.
+    async fn in_turn<T: Send + 'static>(
+        &self,
+        name: &str,
+        work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        let _turn = self.turns.acquire().await.map_err(StoreError::unavailable)?;
+        self.at(name, |path| unless_missing(work(path))).await
+    }
 }
 
 #[async_trait]
@@ -61,15 +75,15 @@ impl Blobs for FolderBlobs {
     }
 
     async fn get(&self, name: &str) -> Result<Option<Bytes>> {
-        self.at(name, |path| unless_missing(fs::read(path).map(Bytes::from))).await
+        self.in_turn(name, |path| fs::read(path).map(Bytes::from)).await
     }
 
     async fn get_range(&self, name: &str, range: Range<u64>) -> Result<Option<Bytes>> {
-        self.at(name, |path| unless_missing(read_range(path, range))).await
+        self.in_turn(name, |path| read_range(path, range)).await
     }
 
     async fn delete(&self, name: &str) -> Result<()> {
-        self.at(name, |path| unless_missing(fs::remove_file(path)).map(drop)).await
+        self.in_turn(name, |path| fs::remove_file(path)).await.map(drop)
     }
 
     async fn list(&self, folder: &str) -> Result<Vec<String>> {
