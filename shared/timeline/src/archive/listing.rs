@@ -23,7 +23,9 @@ impl Timeline {
     /// Everything in the source, except archived files whose events all lie before `from`.
     pub(crate) async fn list(&self, shelf: &Shelf, from: Micros) -> Result<Listing> {
         let before = self.head(shelf).await?;
-        let (mut inbox, mut archive) = try_join!(self.inbox(shelf.inbox()), self.archive(shelf, from))?;
+        // Before the first change there is no archive, and every later one is laid over it below.
+        let archive = async { if before.generation == 0 { Ok(Vec::new()) } else { self.archive(shelf, from).await } };
+        let (mut inbox, mut archive) = try_join!(self.inbox(shelf.inbox()), archive)?;
         let after = self.head(shelf).await?;
 
         let receipted = before.generation + 1..after.generation + u64::from(after.pending.is_none());

@@ -164,6 +164,10 @@ impl Part {
         self.spans.last().map_or(0, |span| span.1)
     }
 
+    pub fn straddles(&self, time: Micros) -> bool {
+        self.spans.first().is_some_and(|span| span.0 < time) && time <= self.last_time()
+    }
+
     pub fn place(&self) -> Place {
         Place::Archive(Id(self.last_time(), self.blob.1))
     }

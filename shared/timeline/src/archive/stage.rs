@@ -115,6 +115,9 @@ impl Timeline {
             });
             let Some(wake) = recent else {
                 let wake = Wake { at, deliveries: 1, events: delivery.count(), unconfirmed: vec![key.clone()] };
+                if wakes.len() == wakes.capacity() {
+                    wakes.retain(|_, wake| at - wake.at < WAKE_COVERS);
+                }
                 wakes.insert(shelf.clone(), wake);
                 return None;
             };

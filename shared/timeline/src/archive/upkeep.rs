@@ -35,6 +35,7 @@ impl Timeline {
             None => (Head::default(), None),
         };
         let now = self.clock.now().as_microsecond();
+        self.cache.sweep(now);
         match (Keeper { timeline: self, shelf, head, version, now }).step().await {
             Err(StoreError::Conflict(_)) => Ok(Some(timestamp(now + SECOND))),
             next => Ok(next?.map(timestamp)),

@@ -1,6 +1,8 @@
-//! What a line is like: its template, the templates it belongs with, and what its words and labels signal.
+//! What a line is like: its template, the templates it belongs with, how large its numbers are, and what its words
+//! and labels signal.
 
 mod cluster;
+pub(crate) mod magnitude;
 mod odd;
 pub(crate) mod signals;
 mod template;

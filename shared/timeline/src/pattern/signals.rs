@@ -139,7 +139,7 @@ pub(crate) fn names_one_event(label: &str) -> bool {
     matches!(label, "value" | "id" | "time") || ends_with_any(label, &ids)
 }
 
-pub(crate) fn starts_with_any(text: &str, stems: &[&str]) -> bool {
+fn starts_with_any(text: &str, stems: &[&str]) -> bool {
     let starts =
         |stem: &&str| text.as_bytes().get(..stem.len()).is_some_and(|s| s.eq_ignore_ascii_case(stem.as_bytes()));
     stems.iter().any(starts)

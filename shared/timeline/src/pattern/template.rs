@@ -13,7 +13,7 @@ pub(crate) const EXACT: char = '\t';
 const MAX_WORDS: usize = 32;
 const MAX_WORD_BYTES: usize = 48;
 /// How much of a line is looked at, from its start and from its root cause.
-const MAX_BYTES: usize = 2_000;
+pub(super) const MAX_BYTES: usize = 2_000;
 
 pub(crate) fn write_template(text: &str, out: &mut String) {
     let mut words = Words { out, count: 0, rest: 0, masked: false, status_next: false };

@@ -9,7 +9,8 @@ use serde::Serialize;
 use tares_store::Result;
 use utoipa::ToSchema;
 
-use super::scan::{Reach, Scan, Selector, keep, select, try_keep};
+use super::scan::{Reach, Scan};
+use super::select::{Selector, keep, select, try_keep};
 use crate::filter::{in_payload, number};
 use crate::scope::{Micros, timestamp};
 use crate::segment::{Dict, Row, Segment, Strings, Want, combine, names};

@@ -9,7 +9,8 @@ use serde::Serialize;
 use tares_store::Result;
 use utoipa::ToSchema;
 
-use super::scan::{Reach, Scan, Selector, keep, select, wants};
+use super::scan::{Reach, Scan};
+use super::select::{Selector, keep, select, wants};
 use crate::pattern::signals::Severity;
 use crate::scope::{Micros, timestamp};
 use crate::segment::{Arrival, Row, Segment, Want, names};
@@ -81,7 +82,8 @@ impl Timeline {
         let work = move |scan: &Scan| {
             let empty = |index| Bucket { from: timestamp(span.start + index as Micros * width), events: 0, errors: 0 };
             let mut buckets = (0..count).map(empty).collect_vec();
-            scan.visit_all(&[wants(&selector), vec![Want::Column(names::SEVERITY)]].concat(), |segment| {
+            let columns = [names::TIME, names::SEVERITY].map(Want::Column);
+            scan.visit_all(&[wants(&span, &selector), columns.into()].concat(), |segment| {
                 let (times, severities) = (segment.times()?, segment.dict(names::SEVERITY)?);
                 let error = Severity::Error.name().and_then(|name| severities.code_of(name));
                 for row in select(segment, &span, &selector)? {

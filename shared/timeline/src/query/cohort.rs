@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::series::Series;
+use crate::pattern::magnitude::Bounds;
 use crate::scope::Micros;
 use crate::segment::{Row, Segment, Shape};
 
@@ -22,6 +23,15 @@ pub(super) struct Spot {
     pub row: Row,
 }
 
+/// How large the numbers of a cohort's lines were in one slot.
+#[derive(Clone, Copy)]
+pub(super) struct Extent {
+    pub slot: usize,
+    pub bounds: Bounds,
+    /// The slot's last line.
+    pub example: Spot,
+}
+
 #[derive(Clone)]
 pub(super) struct Cohort {
     pub source: usize,
@@ -33,11 +43,19 @@ pub(super) struct Cohort {
     /// In the window or, failing that, in the baseline.
     pub last: Spot,
     pub series: Series,
+    /// By slot, for those that have a line with a number.
+    pub extents: Vec<Extent>,
     /// The cohorts of the pass that this one is made of.
     pub members: Vec<u32>,
 }
 
 impl Cohort {
+    /// `place` is its own, among a survey's cohorts.
+    pub fn new(source: usize, shape: Shape, place: u32, last: Spot) -> Self {
+        let (counts, series, extents) = ([0; SLOTS], Series::default(), Vec::new());
+        Self { source, shape, counts, first: None, last, series, extents, members: vec![place] }
+    }
+
     pub fn before(&self) -> u64 {
         self.counts[..BASELINE_SLOTS].iter().copied().map(u64::from).sum()
     }
@@ -50,11 +68,23 @@ impl Cohort {
         self.first.unwrap_or(self.last)
     }
 
+    pub fn widen(&mut self, extent: Extent) {
+        match self.extents.binary_search_by_key(&extent.slot, |known| known.slot) {
+            Ok(place) => {
+                let known = &mut self.extents[place];
+                known.bounds.widen(&extent.bounds);
+                known.example = known.example.max(extent.example);
+            }
+            Err(place) => self.extents.insert(place, extent),
+        }
+    }
+
     pub fn absorb(&mut self, other: Self) {
         self.counts.iter_mut().zip(other.counts).for_each(|(count, more)| *count += more);
         self.first = self.first.into_iter().chain(other.first).min();
         self.last = self.last.max(other.last);
         self.series.absorb(other.series);
+        other.extents.into_iter().for_each(|extent| self.widen(extent));
         self.members.extend(other.members);
     }
 }
@@ -66,8 +96,9 @@ pub(super) struct Slots {
 }
 
 impl Slots {
-    pub fn new(source: &Rc<str>, segments: &[Segment], start: Micros, window: &Range<Micros>) -> Self {
-        let spans = segments.iter().filter(|segment| segment.source == *source).flat_map(|segment| &segment.spans);
+    /// `segments` are all of one source's.
+    pub fn new(segments: &[&Segment], start: Micros, window: &Range<Micros>) -> Self {
+        let spans = segments.iter().flat_map(|segment| &segment.spans);
         let spans = spans.filter(|(first, last)| *first < window.end && *last >= start);
         let (first, last) = spans.flat_map(|&(first, last)| [first, last]).minmax().into_option().unwrap_or_default();
         let (first, end) = (first.max(start), (last + 1).min(window.end));
@@ -77,7 +108,7 @@ impl Slots {
             Some(_) if edge == SLOTS => end,
             Some(edge) => middle + ((end - middle) as f64 * edge as f64 / (SLOTS - BASELINE_SLOTS) as f64) as Micros,
         });
-        Self { source: source.clone(), edges }
+        Self { source: segments[0].source.clone(), edges }
     }
 
     pub fn of(&self, time: Micros) -> usize {

@@ -5,6 +5,7 @@ pub(crate) mod browse;
 mod cohort;
 pub(crate) mod read;
 mod scan;
+mod select;
 mod series;
 mod show;
 pub(crate) mod stats;

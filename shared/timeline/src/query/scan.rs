@@ -1,27 +1,27 @@
 //! Walks the segments that a query covers.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 use tares_store::{Result, StoreError};
 use tokio::runtime::Handle;
 
+use super::cohort::group_by;
 use crate::archive::{Listing, Shelf};
 use crate::scope::Micros;
-use crate::segment::{self, Arrival, Reader, Row, Segment, Want, names};
+use crate::segment::{self, Arrival, Reader, Segment, Want};
 use crate::{Scope, Timeline, off_runtime};
 
 /// Segments whose bytes are fetched together.
 const BATCH: usize = 16;
+/// Sources that are listed together. Each takes up to five requests at a time.
+const SOURCES_AT_ONCE: usize = 16;
 /// How often a query starts again because compaction took a file from under it.
 const ATTEMPTS: usize = 5;
-
-pub(super) type Selector = BTreeMap<String, String>;
 
 /// Which of a source's events a query is after.
 #[derive(Clone)]
@@ -49,10 +49,12 @@ impl Timeline {
         let scope = Scope { sources: scope.sources.iter().unique().cloned().collect(), ..scope.clone() };
         loop {
             let turn = self.queries.clone().acquire_owned().await.map_err(StoreError::unavailable)?;
-            let listings = try_join_all(scope.sources.iter().map(|source| self.list_within(source, &reach))).await?;
+            let listings = scope.sources.iter().map(|source| self.list_within(source, &reach)).collect_vec();
+            let listings = stream::iter(listings).buffered(SOURCES_AT_ONCE).try_collect().await?;
             let (timeline, scope, reach, work) = (self.clone(), scope.clone(), reach.clone(), work.clone());
             let (answer, outdated) = off_runtime(move || {
                 let now = timeline.clock.now().as_microsecond();
+                timeline.cache.sweep(now);
                 let reader = Rc::new(Reader::new(timeline.blobs, timeline.cache, Handle::current()));
                 let answer = Scan::new(scope, listings, &reach, reader.clone(), now).and_then(|scan| work(&scan));
                 drop(turn);
@@ -101,7 +103,12 @@ impl Scan {
         Ok(Self { scope, segments: ranked.into_iter().map(|(_, segment)| segment).collect(), reader })
     }
 
-    pub fn is_late(&self) -> bool {
+    /// Each source's segments, newest first.
+    pub fn by_source(&self) -> Vec<Vec<&Segment>> {
+        group_by(&self.segments, |segment| segment.source.clone())
+    }
+
+    fn is_late(&self) -> bool {
         self.scope.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
@@ -136,41 +143,4 @@ impl Scan {
     pub fn in_time(&self) -> Result<()> {
         if self.is_late() { Err(StoreError::unavailable("the query ran out of time")) } else { Ok(()) }
     }
-}
-
-/// What [`select`] needs.
-pub(super) fn wants(selector: &Selector) -> Vec<Want<'_>> {
-    selector.keys().map(|name| Want::Field(name)).chain([Want::Column(names::TIME)]).collect()
-}
-
-/// The live rows in `span` that have all of the selector's labels, in order of time.
-pub(super) fn select(segment: &Segment, span: &Range<Micros>, selector: &Selector) -> Result<Vec<Row>> {
-    let range = if segment.lies_within(span) { 0..segment.events as Row } else { segment.times()?.within(span) };
-    let mut rows: Vec<Row> = range.collect();
-    for (name, value) in selector {
-        let field = segment.field(name)?;
-        let Some(code) = field.code_of(value) else { return Ok(Vec::new()) };
-        keep(&mut rows, |row| field.code(row) == code);
-    }
-    if let Some(cutoff) = segment.expired_through {
-        let received = segment.received()?;
-        keep(&mut rows, |row| received[usize::from(row)] > cutoff);
-    }
-    Ok(rows)
-}
-
-/// `Vec::retain` without the branch, which a processor cannot predict here.
-pub(super) fn keep(rows: &mut Vec<Row>, test: impl Fn(Row) -> bool) {
-    let (all, mut kept) = (rows.as_mut_slice(), 0);
-    for index in 0..all.len() {
-        let row = all[index];
-        all[kept] = row;
-        kept += usize::from(test(row));
-    }
-    rows.truncate(kept);
-}
-
-pub(super) fn try_keep(rows: &mut Vec<Row>, mut test: impl FnMut(Row) -> Result<bool>) -> Result<()> {
-    *rows = rows.iter().filter_map(|&row| test(row).map(|kept| kept.then_some(row)).transpose()).try_collect()?;
-    Ok(())
 }

@@ -11,13 +11,16 @@ pub(super) struct Point {
     pub time: Micros,
     /// When the step ends.
     end: Micros,
-    sum: f64,
+    mean: f64,
     count: u32,
 }
 
 impl Point {
-    pub fn value(&self) -> f64 {
-        self.sum / f64::from(self.count)
+    /// Keeps a mean, since a sum could overflow.
+    fn absorb(&mut self, mean: f64, count: u32) {
+        self.count += count;
+        let share = f64::from(count) / f64::from(self.count);
+        self.mean += share * mean - share * self.mean;
     }
 }
 
@@ -34,10 +37,10 @@ impl Series {
     /// Says whether that took a new point.
     pub fn add(&mut self, time: Micros, value: f64, origin: Micros, step: Micros) -> bool {
         if let Some(point) = self.points.last_mut().filter(|point| (point.time..point.end).contains(&time)) {
-            (point.sum, point.count) = (point.sum + value, point.count + 1);
+            point.absorb(value, 1);
             return false;
         }
-        self.points.push(Point { time, end: step_end(time, origin, step), sum: value, count: 1 });
+        self.points.push(Point { time, end: step_end(time, origin, step), mean: value, count: 1 });
         true
     }
 
@@ -52,7 +55,7 @@ impl Series {
         self.points.dedup_by(|later, kept| {
             let same = later.end == kept.end;
             if same {
-                (kept.sum, kept.count) = (kept.sum + later.sum, kept.count + later.count);
+                kept.absorb(later.mean, later.count);
             }
             same
         });
@@ -64,7 +67,7 @@ impl Series {
 
     /// Times and values; for a counter, which only ever grows, its rate per second. Says which.
     pub fn samples(&self, name: &str) -> (Vec<(Micros, f64)>, bool) {
-        let samples = self.points.iter().map(|point| (point.time, point.value())).collect_vec();
+        let samples = self.points.iter().map(|point| (point.time, point.mean)).collect_vec();
         let steps =
             || samples.iter().tuple_windows().map(|(a, b)| (b.0, (b.1 - a.1) * 1e6 / (b.0 - a.0).max(1) as f64));
         let resets = steps().filter(|step| step.1 < 0.0).count();
@@ -112,7 +115,7 @@ impl Normal {
 
 pub(super) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let values = values.into_iter().sorted_by(f64::total_cmp).collect_vec();
-    Some((values.get(values.len().checked_sub(1)? / 2)? + values[values.len() / 2]) / 2.0)
+    Some(values.get(values.len().checked_sub(1)? / 2)?.midpoint(values[values.len() / 2]))
 }
 
 /// A series' level before and now.

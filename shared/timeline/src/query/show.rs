@@ -4,12 +4,16 @@ use itertools::Itertools;
 use tares_base::text::{clip, suggestion};
 use tares_store::Result;
 
-use super::scan::{Scan, Selector};
+use super::scan::Scan;
+use super::select::Selector;
 use crate::Scope;
 use crate::scope::{DAY, Micros, timestamp};
 
 pub(super) const PARTIAL: &str =
     "Incomplete: time ran out, so the older events of busy sources are missing. Narrow `window` or `sources`.";
+
+/// Segments whose values `help` looks at.
+const HELP_SAMPLE: usize = 16;
 
 pub(super) fn time(time: Micros) -> String {
     format!("{:.0}", timestamp(time))
@@ -58,12 +62,14 @@ pub(super) fn selector(scope: &Scope, selector: &Selector) -> String {
 
 /// Why nothing matched, if it is that a label or a value is not in use.
 pub(super) fn help<'a>(scan: &Scan, asked: impl IntoIterator<Item = (&'a str, Option<&'a str>)>) -> Result<String> {
-    let sample = &scan.segments[..scan.segments.len().min(16)];
-    let names: Vec<String> = sample.iter().map(|segment| segment.label_names(true)).flatten_ok().try_collect()?;
-    let names = names.iter().map(String::as_str).unique().collect_vec();
+    let newest = &scan.segments[..scan.by_source().len().max(HELP_SAMPLE).min(scan.segments.len())];
+    scan.reader.prefetch(&newest.iter().collect_vec(), &[])?;
+    let labels: Vec<Vec<String>> = newest.iter().map(|segment| segment.label_names(true)).try_collect()?;
+    let names = labels.iter().flatten().map(String::as_str).unique().collect_vec();
     let list = |all: &[String]| inline(&all.iter().take(20).join(", "), 600);
-    for (name, value) in asked.into_iter().filter(|_| !sample.is_empty()) {
-        let fields: Vec<_> = sample.iter().map(|segment| segment.field(name)).try_collect()?;
+    for (name, value) in asked.into_iter().filter(|_| !newest.is_empty()) {
+        let likeliest = newest.iter().zip(&labels).sorted_by_key(|(_, labels)| !labels.iter().any(|has| has == name));
+        let fields: Vec<_> = likeliest.take(HELP_SAMPLE).map(|(segment, _)| segment.field(name)).try_collect()?;
         let values = fields.iter().flat_map(|field| field.values().flatten().take(200)).unique().take(200);
         let values = values.map(|value| scan.scope.redacted_value(name, value)).collect_vec();
         let shown = inline(name, 60);

@@ -7,12 +7,13 @@ use std::fmt::Write as _;
 use compact_str::CompactString;
 use foldhash::HashMap;
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tares_base::text::TOOL_RESULT_CHARS;
 use tares_store::Result;
 use utoipa::ToSchema;
 
-use super::scan::{Reach, Scan, select, wants};
+use super::scan::{Reach, Scan};
+use super::select::{select, wants};
 use super::show;
 use crate::scope::Micros;
 use crate::segment::Want;
@@ -37,7 +38,7 @@ pub struct Stats {
     pub complete: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct StatsRow {
     pub value: String,
     pub now: u64,
@@ -57,11 +58,12 @@ impl Timeline {
 
 fn stats(scan: &Scan, query: &StatsQuery, start: Micros) -> Result<Stats> {
     let window = scan.scope.window.span();
+    let both = start..window.end;
     let mut values: HashMap<CompactString, Counts> = HashMap::default();
     let mut unlabelled = Counts::default();
-    let wants = [wants(&query.filter), vec![Want::Field(&query.by)]].concat();
+    let wants = [wants(&both, &query.filter), vec![Want::TimesAround(window.start), Want::Field(&query.by)]].concat();
     let complete = scan.visit(&scan.segments, &wants, |segment| {
-        let rows = select(segment, &(start..window.end), &query.filter)?;
+        let rows = select(segment, &both, &query.filter)?;
         if rows.is_empty() {
             return Ok(());
         }

@@ -7,20 +7,22 @@ use std::sync::Arc;
 use compact_str::CompactString;
 use foldhash::HashMap;
 use itertools::Itertools;
-use memchr::memmem::Finder;
 use tares_store::Result;
 
-use super::cohort::{BASELINE_SLOTS, Cohort, SLOTS, Slots, Spot, group_by, merge};
-use super::scan::{Scan, Selector, select, try_keep, wants};
-use super::series::Series;
-use crate::Kind;
+use super::cohort::{BASELINE_SLOTS, Cohort, Extent, SLOTS, Slots, Spot, group_by, merge};
+use super::scan::Scan;
+use super::select::{Selector, keep_containing, select, wants};
 use crate::pattern::generalise;
+use crate::pattern::magnitude::{Bounds, Magnitudes};
 use crate::pattern::signals::{Severity, names_changes, tells_of_change};
 use crate::scope::Micros;
-use crate::segment::{Row, Segment, Shape, Shapes, Want, names};
+use crate::segment::{MagnitudeColumn, Row, Segment, Shape, Shapes, Times, Want, names};
+use crate::{Kind, Labels};
 
 /// Past this many groups, new ones lose their entity and labels; past twice as many, their pattern too.
 const MAX_GROUPS: usize = 30_000;
+/// The numbers in the lines of later groups are not followed.
+const MAX_FOLLOWED: u32 = 10_000;
 const POINTS_PER_WINDOW: Micros = 240;
 const MAX_POINTS: usize = 1_500_000;
 
@@ -29,8 +31,10 @@ pub(super) struct Ask<'a> {
     pub contains: Option<&'a str>,
     /// The label that names the entity, if not each event's primary one.
     pub by: Option<&'a str>,
-    /// When each source's baseline begins.
-    pub start: &'a dyn Fn(&str) -> Micros,
+    /// When a source's baseline begins, given its segments, newest first.
+    pub start: &'a dyn Fn(&[&Segment]) -> Micros,
+    /// Whether cohorts get their `extents`.
+    pub follows_numbers: bool,
 }
 
 /// A segment's part in a survey.
@@ -41,6 +45,13 @@ pub(super) struct Seen<'a> {
     pub shapes: Arc<Shapes>,
     /// By shape.
     pub cohorts: Vec<u32>,
+    magnitudes: Option<Arc<MagnitudeColumn>>,
+}
+
+impl Seen<'_> {
+    fn cohort_of(&self, row: Row) -> u32 {
+        self.cohorts[self.shapes.of(row)]
+    }
 }
 
 pub(super) struct Survey<'a> {
@@ -61,14 +72,12 @@ const UNSEEN: u32 = u32::MAX;
 impl<'a> Survey<'a> {
     pub fn take(scan: &'a Scan, ask: &Ask) -> Result<Self> {
         let window = scan.scope.window.span();
-        let names = scan.segments.iter().map(|segment| &segment.source).unique();
-        let sources =
-            names.map(|source| Slots::new(source, &scan.segments, (ask.start)(source), &window)).collect_vec();
-        let places: HashMap<Rc<str>, (usize, Micros)> = sources
-            .iter()
-            .zip(0..)
-            .map(|(slots, place)| (slots.source.clone(), (place, (ask.start)(&slots.source))))
-            .collect();
+        let (mut sources, mut places) = (Vec::new(), HashMap::<Rc<str>, (usize, Micros)>::default());
+        for segments in scan.by_source() {
+            let start = (ask.start)(&segments);
+            places.insert(segments[0].source.clone(), (sources.len(), start));
+            sources.push(Slots::new(&segments, start, &window));
+        }
         let step = (scan.scope.window.length() / POINTS_PER_WINDOW).max(1);
         let (by_hash, overflow) = Default::default();
         let mut survey = Self {
@@ -83,9 +92,10 @@ impl<'a> Survey<'a> {
             points: 0,
         };
 
-        let (mut wants, end) = (wants(ask.selector), survey.window.end);
-        wants.extend([Want::Shapes(ask.by), Want::Column(names::VALUE)]);
+        let (mut wants, end) = (wants(&survey.window, ask.selector), survey.window.end);
+        wants.extend([Want::Column(names::TIME), Want::Shapes(ask.by), Want::Column(names::VALUE)]);
         wants.extend(ask.contains.map(|_| Want::Column(names::TEXT)));
+        wants.extend(ask.follows_numbers.then_some(Want::Column(names::MAGNITUDES)));
         let recent = scan.segments.iter().filter(|segment| segment.overlaps(&(places[&segment.source].1..end)));
         survey.complete = scan.visit(recent, &wants, |segment| {
             let (source, start) = places[&segment.source];
@@ -93,7 +103,12 @@ impl<'a> Survey<'a> {
             if let Some(part) = ask.contains {
                 keep_containing(segment, &mut rows, part)?;
             }
-            if rows.is_empty() { Ok(()) } else { survey.add(segment, source, rows, segment.shapes(ask.by)?) }
+            if rows.is_empty() {
+                return Ok(());
+            }
+            let (shapes, magnitudes) = (segment.shapes(ask.by)?, ask.follows_numbers.then(|| segment.magnitudes()));
+            let cohorts = vec![UNSEEN; shapes.hashes.len()];
+            survey.add(source, Seen { segment, rows, shapes, cohorts, magnitudes: magnitudes.transpose()? })
         })?;
         survey.join_patterns();
         Ok(survey)
@@ -113,30 +128,52 @@ impl<'a> Survey<'a> {
         self.sources.iter().map(|slots| slots.edges[SLOTS] - 1).max().unwrap_or(self.window.end)
     }
 
-    fn add(&mut self, segment: &'a Segment, source: usize, mut rows: Vec<Row>, shapes: Arc<Shapes>) -> Result<()> {
-        let (times, values, index) = (segment.times()?, segment.values()?, self.seen.len() as u32);
-        let spot = |row: Row| Spot { time: times.get(row), segment: index, row };
-        let mut cohorts = vec![UNSEEN; shapes.hashes.len()];
-        // For each shape in the slot at hand: its count and its last row.
+    /// `seen` comes with the baseline's rows too, and with no cohorts yet.
+    fn add(&mut self, source: usize, mut seen: Seen<'a>) -> Result<()> {
+        let (times, values) = (seen.segment.times()?, seen.segment.values()?);
+        self.count(source, &mut seen, &times);
+        if !values.is_empty() {
+            for &row in seen.rows.iter().filter(|&&row| !values[usize::from(row)].is_nan()) {
+                let series = &mut self.cohorts[seen.cohort_of(row) as usize].series;
+                let is_new = series.add(times.get(row), values[usize::from(row)], self.window.start, self.step);
+                self.points += usize::from(is_new);
+            }
+            self.bound_points();
+        }
+        seen.rows = seen.rows[seen.rows.partition_point(|&row| times.get(row) < self.window.start)..].to_vec();
+        self.seen.push(seen);
+        Ok(())
+    }
+
+    /// Tallies the rows of one slot at a time by shape, so that each row costs little and only each tally meets a cohort.
+    fn count(&mut self, source: usize, seen: &mut Seen, times: &Times) {
+        let Seen { rows, shapes, cohorts, magnitudes, .. } = seen;
+        let segment = self.seen.len() as u32;
+        let spot = |row: Row| Spot { time: times.get(row), segment, row };
+        // For each shape: its count and its last row.
         let (mut tally, mut firsts) = (vec![(0_u16, 0); cohorts.len()], Vec::new());
+        let mut bounds = vec![Bounds::EMPTY; cohorts.len()];
         let mut rest = rows.as_slice();
         while let Some(&first) = rest.first() {
             let slot = self.sources[source].of(times.get(first));
             let end = self.sources[source].edges[slot + 1];
             let run = rest.split_off(..rest.partition_point(|&row| times.get(row) < end).max(1)).unwrap_or_default();
             for &row in run {
-                let (count, last) = &mut tally[usize::from(shapes.of_row[usize::from(row)])];
+                let (count, last) = &mut tally[shapes.of(row)];
                 if *count == 0 {
                     firsts.push(row);
                 }
                 (*count, *last) = (*count + 1, row);
             }
+            if let Some(magnitudes) = magnitudes.as_deref() {
+                run.iter().for_each(|&row| bounds[shapes.of(row)].widen(&Bounds::of(magnitudes.get(row))));
+            }
             for first in firsts.drain(..) {
-                let shape = shapes.of_row[usize::from(first)];
-                let (count, last) = std::mem::take(&mut tally[usize::from(shape)]);
-                let (place, first, last) = (&mut cohorts[usize::from(shape)], spot(first), spot(last));
+                let shape = shapes.of(first);
+                let (count, last) = std::mem::take(&mut tally[shape]);
+                let (place, first, last) = (&mut cohorts[shape], spot(first), spot(last));
                 if *place == UNSEEN {
-                    *place = self.cohort(source, &shapes, shape, last);
+                    *place = self.place_of(source, shapes, shape, last);
                 }
                 let cohort = &mut self.cohorts[*place as usize];
                 cohort.counts[slot] += u32::from(count);
@@ -144,46 +181,34 @@ impl<'a> Survey<'a> {
                 if slot >= BASELINE_SLOTS {
                     cohort.first = Some(cohort.first.map_or(first, |known| known.min(first)));
                 }
+                let bounds = std::mem::replace(&mut bounds[shape], Bounds::EMPTY);
+                if !bounds.is_empty() && *place < MAX_FOLLOWED {
+                    cohort.widen(Extent { slot, bounds, example: last });
+                }
             }
         }
-        if !values.is_empty() {
-            for &row in rows.iter().filter(|&&row| !values[usize::from(row)].is_nan()) {
-                let series = &mut self.cohorts[cohorts[usize::from(shapes.of_row[usize::from(row)])] as usize].series;
-                self.points +=
-                    usize::from(series.add(times.get(row), values[usize::from(row)], self.window.start, self.step));
-            }
-            self.bound_points();
-        }
-        let mut rows = rows.split_off(rows.partition_point(|&row| times.get(row) < self.window.start));
-        rows.shrink_to_fit();
-        self.seen.push(Seen { segment, rows, shapes, cohorts });
-        Ok(())
     }
 
-    fn cohort(&mut self, source: usize, shapes: &Shapes, shape: Row, last: Spot) -> u32 {
-        let (key, next) = ((source, shapes.hashes[usize::from(shape)]), self.cohorts.len() as u32);
+    /// Finds or starts a shape's cohort.
+    fn place_of(&mut self, source: usize, shapes: &Shapes, shape: usize, last: Spot) -> u32 {
+        let (key, next) = ((source, shapes.hashes[shape]), self.cohorts.len() as u32);
         if let Some(&known) = self.by_hash.get(&key) {
             return known;
         }
-        let mut shape = shapes.get(shape);
-        if self.cohorts.len() < MAX_GROUPS {
-            self.by_hash.insert(key, next);
+        let mut shape = shapes.get(shape as Row);
+        let place = if self.cohorts.len() < MAX_GROUPS {
+            *self.by_hash.entry(key).or_insert(next)
         } else {
             (shape.entity, shape.labels) = (None, Vec::new());
-            if let Some(&known) = self.overflow.get(&(source, shape.clone())) {
-                return known;
-            }
-            if self.cohorts.len() >= 2 * MAX_GROUPS {
+            if self.cohorts.len() >= 2 * MAX_GROUPS && !self.overflow.contains_key(&(source, shape.clone())) {
                 (shape.pattern, shape.event_type) = ("*".into(), CompactString::default());
             }
-            let known = *self.overflow.entry((source, shape.clone())).or_insert(next);
-            if known != next {
-                return known;
-            }
+            *self.overflow.entry((source, shape.clone())).or_insert(next)
+        };
+        if place == next {
+            self.cohorts.push(Cohort::new(source, shape, place, last));
         }
-        let (counts, series, members) = ([0; SLOTS], Series::default(), vec![next]);
-        self.cohorts.push(Cohort { source, shape, counts, first: None, last, series, members });
-        next
+        place
     }
 
     fn bound_points(&mut self) {
@@ -211,32 +236,55 @@ impl<'a> Survey<'a> {
         }
         self.cohorts.iter_mut().for_each(|cohort| cohort.series.settle(self.window.start, self.step));
     }
-
-    pub fn texts(&self, scan: &Scan, spots: &[Spot]) -> Result<Vec<String>> {
-        let at = |spot: &Spot| (self.seen[spot.segment as usize].segment, spot.row);
-        scan.reader.prefetch_texts(spots.iter().map(at))?;
-        spots.iter().map(at).map(|(segment, row)| Ok(segment.strings(names::TEXT).get(row)?.to_owned())).collect()
-    }
 }
 
-/// Keeps the rows whose text or event type holds `part`, in any case.
-fn keep_containing(segment: &Segment, rows: &mut Vec<Row>, part: &str) -> Result<()> {
-    let (part, mut lower) = (part.to_lowercase(), String::new());
-    let finder = Finder::new(&part);
-    let mut holds = |text: &str| {
-        if text.is_ascii() {
-            text.clone_into(&mut lower);
-            lower.make_ascii_lowercase();
-        } else {
-            lower = text.to_lowercase();
+/// Looking events up again.
+impl Survey<'_> {
+    /// Spares `text` a request for each of these.
+    pub fn prefetch_texts(&self, scan: &Scan, spots: impl IntoIterator<Item = Spot>) -> Result<()> {
+        scan.reader.prefetch_texts(spots.into_iter().map(|spot| (self.segment(spot), spot.row)))
+    }
+
+    pub fn text(&self, spot: Spot) -> Result<String> {
+        Ok(self.segment(spot).strings(names::TEXT).get(spot.row)?.to_owned())
+    }
+
+    /// Those that have a column.
+    pub fn labels(&self, spot: Spot) -> Result<Labels> {
+        let (segment, mut labels) = (self.segment(spot), Labels::default());
+        for name in segment.label_names(true)? {
+            segment.label(&name)?.get(spot.row).into_iter().for_each(|value| labels.set(&name, value));
         }
-        finder.find(lower.as_bytes()).is_some()
-    };
-    let (types, mut texts) = (segment.dict(names::EVENT_TYPE)?, segment.strings(names::TEXT));
-    let (kinds, named) =
-        (segment.dict(names::KIND)?, types.values().map(|name| name.is_some_and(&mut holds)).collect_vec());
-    let log = kinds.code_of(Kind::Log.as_str());
-    try_keep(rows, |row| {
-        Ok((named[usize::from(types.code(row))] && Some(kinds.code(row)) != log) || holds(texts.get(row)?))
-    })
+        Ok(labels)
+    }
+
+    pub fn magnitudes(&self, spot: Spot) -> Magnitudes {
+        let column = self.seen[spot.segment as usize].magnitudes.as_ref();
+        column.map(|column| *column.get(spot.row)).unwrap_or_default()
+    }
+
+    /// The cohort's first line in one of the window's slots whose numbers pass `test`.
+    pub fn first_in_slot(
+        &self,
+        cohort: &Cohort,
+        slot: usize,
+        test: impl Fn(&Magnitudes) -> bool,
+    ) -> Result<Option<Spot>> {
+        let Slots { source, edges } = &self.sources[cohort.source];
+        let (span, mut found) = (edges[slot]..edges[slot + 1], Vec::new());
+        for (seen, segment) in self.seen.iter().zip(0..) {
+            let is_near = seen.segment.source == *source && seen.segment.overlaps(&span);
+            let Some(magnitudes) = seen.magnitudes.as_ref().filter(|_| is_near) else { continue };
+            let times = seen.segment.times()?;
+            let from = |time| seen.rows.partition_point(|&row| times.get(row) < time);
+            let mut rows = seen.rows[from(span.start)..from(span.end)].iter().copied();
+            let row = rows.find(|&row| test(magnitudes.get(row)) && cohort.members.contains(&seen.cohort_of(row)));
+            found.extend(row.map(|row| Spot { time: times.get(row), segment, row }));
+        }
+        Ok(found.into_iter().min())
+    }
+
+    fn segment(&self, spot: Spot) -> &Segment {
+        self.seen[spot.segment as usize].segment
+    }
 }

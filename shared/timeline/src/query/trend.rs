@@ -22,6 +22,8 @@ pub enum Trend {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Surge {
     pub from: Micros,
+    /// When it was over, if it is.
+    pub until: Option<Micros>,
     pub factor: f64,
 }
 
@@ -52,21 +54,25 @@ pub(super) fn surge(cohort: &Cohort, slots: &Slots) -> Option<Surge> {
     if cohort.now() < 10 {
         return None;
     }
-    let sum = |counts: &[u32]| counts.iter().copied().map(f64::from).sum::<f64>();
     let length = |from: usize, to: usize| (slots.edges[to] - slots.edges[from]) as f64;
     let (mut best, mut before) = (None::<(f64, Surge)>, cohort.before() as f64);
     for from in BASELINE_SLOTS..SLOTS {
-        for to in [from + 1, SLOTS].into_iter().filter(|_| length(0, from) >= length(0, SLOTS) / 10.0) {
-            let (count, expected) =
-                (sum(&cohort.counts[from..to]), before.max(0.5) * length(from, to) / length(0, from));
+        let (rate, mut count) = (before.max(0.5) / length(0, from), 0.0);
+        for to in (from + 1..=SLOTS).filter(|_| length(0, from) >= length(0, SLOTS) / 10.0) {
+            count += f64::from(cohort.counts[to - 1]);
+            let expected = rate * length(from, to);
+            if count < 10.0 || count < 3.0 * expected {
+                continue;
+            }
             let surprise = count * (count / expected).ln() - (count - expected);
             // A pattern that comes in bursts is not surging with each one.
             let peak = |slot: usize| {
                 f64::from(cohort.counts[slot]) * (length(from, to) / length(slot, slot + 1).max(1.0)).max(1.0)
             };
-            let best_yet = surprise > best.map_or(12.0, |best| best.0);
-            if count >= 10.0 && count >= 3.0 * expected && best_yet && (0..from).all(|slot| count >= 1.5 * peak(slot)) {
-                best = Some((surprise, Surge { from: slots.edges[from], factor: count / expected }));
+            if surprise > best.map_or(12.0, |best| best.0) && (0..from).all(|slot| count >= 1.5 * peak(slot)) {
+                let rest = cohort.counts[to..].iter().copied().map(f64::from).sum::<f64>();
+                let until = (rest < 2.0 * rate * length(to, SLOTS)).then_some(slots.edges[to]);
+                best = Some((surprise, Surge { from: slots.edges[from], until, factor: count / expected }));
             }
         }
         before += f64::from(cohort.counts[from]);

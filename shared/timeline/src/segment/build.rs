@@ -6,13 +6,14 @@ use std::sync::Arc;
 use arrow_array::builder::StringBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type, TimestampMicrosecondType};
-use arrow_array::{Array, ArrayRef, Float64Array, Int64Array, RecordBatch, TimestampMicrosecondArray};
+use arrow_array::{Array, ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray, TimestampMicrosecondArray};
 use foldhash::HashMap;
 use itertools::Itertools;
 use tares_store::Result;
 
 use super::column::{Dict, DictBuilder, Row};
-use super::{Arrival, names};
+use super::{Arrival, names, no_column};
+use crate::pattern::magnitude::write_magnitudes;
 use crate::pattern::signals::{Severity, names_changes, tells_of_change};
 use crate::pattern::{generalise, mark_exact, write_template};
 use crate::scope::{Micros, timestamp};
@@ -51,6 +52,7 @@ pub(super) fn columns(source: &str, arrivals: &[Arrival]) -> Result<RecordBatch>
         (names::SEVERITY, severities.into_arrow()),
         (names::PRIMARY, dict(|event| event.primary.as_deref())),
         (names::PATTERN, patterns.into_arrow()),
+        (names::MAGNITUDES, magnitudes(&events).into_arrow()),
         (names::VALUE, Arc::new(values)),
         (names::RECEIVED, in_utc(order.iter().map(|row| row.1).collect_vec().into())),
         (names::POSITION, Arc::new(Int64Array::from_iter_values(order.iter().map(|row| row.2)))),
@@ -64,16 +66,32 @@ pub(super) fn columns(source: &str, arrivals: &[Arrival]) -> Result<RecordBatch>
     RecordBatch::try_from_iter(used).map_err(unreadable)
 }
 
-fn patterns(source: &str, events: &[&Event]) -> (Dict, Dict) {
-    let (mut all, mut template) = (StringBuilder::new(), String::new());
+/// What `write` makes of each event.
+fn written(events: &[&Event], write: impl Fn(&Event, &mut String)) -> StringArray {
+    let (mut all, mut one) = (StringBuilder::new(), String::new());
     for event in events {
-        template.clear();
-        if event.kind != Kind::Metric {
-            write_template(&event.text, &mut template);
-        }
-        all.append_value(&template);
+        one.clear();
+        write(event, &mut one);
+        all.append_value(&one);
     }
-    let all = all.finish();
+    all.finish()
+}
+
+fn magnitudes(events: &[&Event]) -> Dict {
+    let all = written(events, |event, out| {
+        if event.kind == Kind::Log {
+            write_magnitudes(event, out);
+        }
+    });
+    all.iter().map(|letters| letters.filter(|letters| !letters.is_empty())).collect()
+}
+
+fn patterns(source: &str, events: &[&Event]) -> (Dict, Dict) {
+    let all = written(events, |event, out| {
+        if event.kind != Kind::Metric {
+            write_template(&event.text, out);
+        }
+    });
     let severities =
         events.iter().zip(&all).map(|(event, words)| Severity::of(event, words.unwrap_or_default()).name());
     (keep_changes_apart(source, events, cluster(all.iter().collect())), severities.collect())
@@ -149,7 +167,7 @@ fn labels(events: &[&Event]) -> Result<Vec<(String, ArrayRef)>> {
 }
 
 pub(super) fn required<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a ArrayRef> {
-    batch.column_by_name(name).ok_or_else(|| unreadable(format!("no column `{name}`")))
+    batch.column_by_name(name).ok_or_else(|| no_column(name))
 }
 
 pub(super) fn instants<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a [Micros]> {
@@ -159,10 +177,7 @@ pub(super) fn instants<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a [Mi
 /// The events in a batch that has every column.
 pub(super) fn arrivals(batch: &RecordBatch) -> Result<Vec<Arrival>> {
     let required = |name| required(batch, name);
-    let dict = |name: &str| match batch.column_by_name(name) {
-        Some(column) => Dict::from_arrow(column),
-        None => Ok(Dict::constant(None, batch.num_rows())),
-    };
+    let dict = |name: &str| Dict::from_column(batch.column_by_name(name), batch.num_rows());
     let (kinds, types) = (dict(names::KIND)?, dict(names::EVENT_TYPE)?);
     let (primaries, others) = (dict(names::PRIMARY)?, dict(names::OTHER_LABELS)?);
     let (times, received) = (instants(batch, names::TIME)?, instants(batch, names::RECEIVED)?);

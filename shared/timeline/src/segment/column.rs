@@ -10,6 +10,7 @@ use arrow_array::{Array, ArrayRef, DictionaryArray, StringArray, UInt16Array};
 use foldhash::HashMap;
 use tares_store::Result;
 
+use crate::pattern::magnitude::{Magnitudes, read_magnitudes};
 use crate::scope::Micros;
 use crate::unreadable;
 
@@ -25,6 +26,11 @@ pub(crate) struct Dict {
 impl Dict {
     pub fn constant(value: Option<&str>, rows: usize) -> Self {
         Self { values: StringArray::from_iter_values(value), codes: vec![value.is_some().into(); rows] }
+    }
+
+    /// A column that a segment leaves out has no values.
+    pub fn from_column(column: Option<&ArrayRef>, rows: usize) -> Result<Self> {
+        column.map_or_else(|| Ok(Self::constant(None, rows)), |column| Self::from_arrow(column))
     }
 
     pub fn from_arrow(array: &dyn Array) -> Result<Self> {
@@ -123,6 +129,27 @@ impl<'a> DictBuilder<'a> {
     pub fn finish(mut self, rows: usize) -> Dict {
         self.codes.resize(rows.max(self.codes.len()), 0);
         Dict { values: self.values.finish_cloned(), codes: self.codes }
+    }
+}
+
+/// How large each line's numbers are.
+pub(crate) struct MagnitudeColumn {
+    codes: Vec<u16>,
+    by_code: Vec<Magnitudes>,
+}
+
+impl MagnitudeColumn {
+    pub fn new(stored: Dict) -> Self {
+        let by_code = stored.values().map(|letters| read_magnitudes(letters.unwrap_or_default())).collect();
+        Self { codes: stored.codes, by_code }
+    }
+
+    pub fn get(&self, row: Row) -> &Magnitudes {
+        &self.by_code[usize::from(self.codes[usize::from(row)])]
+    }
+
+    pub fn weight(&self) -> usize {
+        2 * self.codes.len() + size_of_val(self.by_code.as_slice())
     }
 }
 

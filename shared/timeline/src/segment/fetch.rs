@@ -14,6 +14,7 @@ use super::cache::{Cache, Key};
 use super::file::{Footer, Page, Pieces};
 use super::view::{Body, File};
 use super::{Row, Segment, names};
+use crate::scope::Micros;
 
 /// A file this small is fetched whole.
 const SMALL_FILE: u64 = 128 << 10;
@@ -28,6 +29,8 @@ const FOOTER: &str = "footer";
 #[derive(Clone, Copy)]
 pub(crate) enum Want<'a> {
     Column(&'static str),
+    /// The times, if there are events on both sides of this one.
+    TimesAround(Micros),
     Field(&'a str),
     Shapes(Option<&'a str>),
 }
@@ -114,15 +117,8 @@ impl File {
         if let Some(footer) = self.footer.get() {
             return Ok(footer);
         }
-        let key = Key::new(self.part.blob, &[FOOTER]);
-        let footer = match self.reader.cache.get(key) {
-            Some(footer) => footer,
-            None => {
-                let footer = Arc::new(Footer::parse(&self.pieces(vec![self.footer_bytes()])?)?);
-                self.reader.cache.insert(key, footer.clone(), footer.weight());
-                footer
-            }
-        };
+        let load = || Footer::parse(&self.pieces(vec![self.footer_bytes()])?);
+        let footer = self.reader.cache.get_or_load(Key::new(self.part.blob, &[FOOTER]), load, Footer::weight)?;
         Ok(self.footer.get_or_init(|| footer))
     }
 
@@ -141,7 +137,8 @@ impl File {
     pub fn rows(&self, rows: Vec<Range<usize>>) -> Result<RecordBatch> {
         let footer = self.footer()?;
         let (mut columns, mut bytes) = (Vec::new(), Vec::new());
-        for (column, name) in footer.names().enumerate().filter(|(_, name)| *name != names::PATTERN) {
+        let derived = [names::PATTERN, names::MAGNITUDES];
+        for (column, name) in footer.names().enumerate().filter(|(_, name)| !derived.contains(name)) {
             columns.push(column);
             if name == names::TEXT || name == names::PAYLOAD {
                 for row in rows.iter().cloned().flatten() {
@@ -174,6 +171,9 @@ impl File {
             match *want {
                 Want::Column(names::TEXT) if self.has(&[names::TEXT, "0"]) => {}
                 Want::Column(name) if !self.has(&[name]) => columns.extend(footer.position(name)),
+                Want::TimesAround(time) if self.part.straddles(time) && !self.has(&[names::TIME]) => {
+                    columns.extend(footer.position(names::TIME));
+                }
                 Want::Field(name) if !self.has(&[names::LABEL, name]) => {
                     columns.extend(label(name).or(footer.position(names::OTHER_LABELS)));
                     columns.extend(footer.position(name).filter(|_| name == names::KIND || name == names::EVENT_TYPE));
@@ -184,7 +184,7 @@ impl File {
                     columns
                         .extend(all.filter(|&column| !footer.is_wide(column)).chain(footer.position(names::PATTERN)));
                 }
-                Want::Column(_) | Want::Field(_) | Want::Shapes(_) => {}
+                Want::Column(_) | Want::TimesAround(_) | Want::Field(_) | Want::Shapes(_) => {}
             }
         }
         Ok(columns.into_iter().map(|column| footer.bytes(column)).collect())

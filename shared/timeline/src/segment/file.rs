@@ -20,7 +20,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use tares_store::Result;
 
 use super::merge::merge;
-use super::{Arrival, MAX_EVENTS, MAX_WEIGHT, build, names, spans};
+use super::{Arrival, MAX_EVENTS, MAX_WEIGHT, build, names, no_column, spans};
 use crate::archive::{Id, Part};
 use crate::scope::Micros;
 use crate::unreadable;
@@ -190,7 +190,7 @@ impl Footer {
     }
 
     pub fn page(&self, name: &str, row: usize) -> Result<Page> {
-        let column = self.position(name).ok_or_else(|| unreadable(format!("no column `{name}`")))?;
+        let column = self.position(name).ok_or_else(|| no_column(name))?;
         let index = self.0.metadata().page_index_for_row_group(0);
         let pages = index.offset_index(column).ok_or_else(|| unreadable("a file has no page index"))?.page_locations();
         let next = pages.partition_point(|page| page.first_row_index as usize <= row);

@@ -1,12 +1,10 @@
 //! Joins segments column by column, which spares making events of them again.
 
-use std::sync::Arc;
-
-use arrow_array::builder::StringBuilder;
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int64Type, TimestampMicrosecondType};
-use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, PrimitiveArray, RecordBatch};
+use arrow_array::types::Int64Type;
+use arrow_array::{Array, ArrayRef, RecordBatch, new_null_array};
 use arrow_schema::DataType;
+use arrow_select::interleave::interleave;
 use itertools::Itertools;
 use tares_store::Result;
 
@@ -44,18 +42,21 @@ pub(super) fn merge(source: &str, batches: Vec<RecordBatch>, expired_through: Mi
     }
     order.sort();
     let order = order.into_iter().map(|(.., origin)| origin).collect_vec();
-    let mut merged = Vec::new();
+    let (mut batches, mut merged) = (batches, Vec::new());
     for field in &fields {
-        let parts = batches.iter().map(|batch| batch.column_by_name(field.name())).collect_vec();
-        let column: ArrayRef = match field.data_type() {
-            DataType::Timestamp(..) => {
-                Arc::new(numbers::<TimestampMicrosecondType>(&parts, &order).with_timezone("UTC"))
-            }
-            DataType::Int64 => Arc::new(numbers::<Int64Type>(&parts, &order)),
-            DataType::Float64 => Arc::new(numbers::<Float64Type>(&parts, &order)),
-            DataType::Utf8 => strings(&parts, &order),
+        // Each column is freed as soon as it has been copied.
+        let take = |batch: &mut RecordBatch| Some(batch.remove_column(batch.schema_ref().index_of(field.name()).ok()?));
+        let parts = batches.iter_mut().map(take).collect_vec();
+        let column = match field.data_type() {
             _ if field.name() == names::PATTERN => build::cluster(dict(&parts, &order)?).into_arrow(),
-            _ => dict(&parts, &order)?.into_arrow(),
+            DataType::Dictionary(..) => dict(&parts, &order)?.into_arrow(),
+            plain => {
+                let whole = |(part, batch): (Option<ArrayRef>, &RecordBatch)| {
+                    part.unwrap_or_else(|| new_null_array(plain, batch.num_rows()))
+                };
+                let parts = parts.into_iter().zip(&batches).map(whole).collect_vec();
+                interleave(&parts.iter().map(AsRef::as_ref).collect_vec(), &order).map_err(unreadable)?
+            }
         };
         merged.push((field.name(), column));
     }
@@ -63,20 +64,8 @@ pub(super) fn merge(source: &str, batches: Vec<RecordBatch>, expired_through: Mi
     RecordBatch::try_from_iter(merged).map(Some).map_err(unreadable)
 }
 
-fn numbers<T: ArrowPrimitiveType>(parts: &[Option<&ArrayRef>], order: &[Origin]) -> PrimitiveArray<T> {
-    let parts = parts.iter().map(|part| part.map(|part| part.as_primitive::<T>())).collect_vec();
-    order.iter().map(|&(part, row)| parts[part].filter(|part| part.is_valid(row)).map(|part| part.value(row))).collect()
-}
-
-fn strings(parts: &[Option<&ArrayRef>], order: &[Origin]) -> ArrayRef {
-    let parts = parts.iter().map(|part| part.map(|part| part.as_string::<i32>())).collect_vec();
-    let bytes = parts.iter().flatten().map(|part| part.values().len()).sum();
-    let mut column = StringBuilder::with_capacity(order.len(), bytes);
-    order.iter().for_each(|&(part, row)| column.append_value(parts[part].map_or("", |part| part.value(row))));
-    Arc::new(column.finish())
-}
-
-fn dict(parts: &[Option<&ArrayRef>], order: &[Origin]) -> Result<Dict> {
-    let parts: Vec<_> = parts.iter().map(|part| part.map(|part| Dict::from_arrow(part)).transpose()).try_collect()?;
+/// Unlike `interleave`, this leaves each value in the dictionary once.
+fn dict(parts: &[Option<ArrayRef>], order: &[Origin]) -> Result<Dict> {
+    let parts: Vec<_> = parts.iter().map(|part| part.as_deref().map(Dict::from_arrow).transpose()).try_collect()?;
     Ok(order.iter().map(|&(part, row)| parts[part].as_ref()?.get(row as u16)).collect())
 }

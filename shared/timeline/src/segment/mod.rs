@@ -13,16 +13,17 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use itertools::Itertools;
+use tares_store::StoreError;
 
 pub(crate) use cache::Cache;
-pub(crate) use column::{Dict, Row};
+pub(crate) use column::{Dict, MagnitudeColumn, Row, Times};
 pub(crate) use fetch::{Reader, Want};
 pub(crate) use file::{rewrite, write};
 pub(crate) use shapes::{Shape, Shapes, combine};
 pub(crate) use view::{Segment, Strings};
 
-use crate::Event;
 use crate::scope::{HOUR, Micros};
+use crate::{Event, unreadable};
 
 /// So that a row number, and a code for any value in a column, fits in 16 bits.
 pub(crate) const MAX_EVENTS: usize = 65_535;
@@ -37,6 +38,7 @@ pub(crate) mod names {
     pub const SEVERITY: &str = "severity";
     pub const PRIMARY: &str = "primary_label";
     pub const PATTERN: &str = "pattern";
+    pub const MAGNITUDES: &str = "magnitudes";
     pub const VALUE: &str = "value";
     pub const LABEL: &str = "label_";
     pub const OTHER_LABELS: &str = "other_labels";
@@ -48,7 +50,7 @@ pub(crate) mod names {
 
     /// Columns are stored in the order that queries need them, so that one ranged read gets the lot.
     pub fn rank(name: &str) -> Option<usize> {
-        let first = [TIME, KIND, EVENT_TYPE, SEVERITY, PRIMARY, PATTERN, VALUE, LABEL, OTHER_LABELS];
+        let first = [TIME, KIND, EVENT_TYPE, SEVERITY, PRIMARY, PATTERN, MAGNITUDES, VALUE, LABEL, OTHER_LABELS];
         first.iter().chain(&[RECEIVED, POSITION, SENDER_TIME, TEXT, PAYLOAD]).position(|known| name.starts_with(known))
     }
 }
@@ -72,6 +74,10 @@ impl Event {
         let labels = self.labels.iter().map(|(name, value)| name.len() + value.len());
         self.text.len() + self.payload.len() + self.event_type.len() + labels.sum::<usize>() + 32
     }
+}
+
+fn no_column(name: &str) -> StoreError {
+    unreadable(format!("no column `{name}`"))
 }
 
 /// Sorted times, cut at their widest gaps.

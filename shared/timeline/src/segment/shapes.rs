@@ -37,7 +37,7 @@ impl Shape {
 
 /// Its columns have a row for each shape.
 pub(crate) struct Shapes {
-    pub of_row: Vec<u16>,
+    of_row: Vec<u16>,
     /// The same for one shape in every segment.
     pub hashes: Vec<u64>,
     /// Kind, severity, event type, pattern, and the entity's label and value.
@@ -46,6 +46,11 @@ pub(crate) struct Shapes {
 }
 
 impl Shapes {
+    /// The number of a row's shape.
+    pub fn of(&self, row: Row) -> usize {
+        self.of_row[usize::from(row)].into()
+    }
+
     pub fn get(&self, shape: Row) -> Shape {
         let own = |column: usize| self.own[column].get(shape);
         let label = |(name, dict): &(String, Dict)| Some((name.into(), dict.get(shape)?.into()));
@@ -68,10 +73,18 @@ impl Shapes {
 impl Segment {
     /// The name and value of each event's entity: the label `by`, or else its own primary label.
     pub fn entities(&self, by: Option<&str>) -> Result<(Arc<Dict>, Arc<Dict>)> {
+        self.entities_with(by, || self.dict(names::PRIMARY))
+    }
+
+    fn entities_with(
+        &self,
+        by: Option<&str>,
+        primaries: impl FnOnce() -> Result<Arc<Dict>>,
+    ) -> Result<(Arc<Dict>, Arc<Dict>)> {
         if let Some(by) = by {
             return Ok((Arc::new(Dict::constant(Some(by), self.events)), self.field(by)?));
         }
-        let names = self.dict(names::PRIMARY)?;
+        let names = primaries()?;
         let labels: Vec<_> = names.values().flatten().take(MAX_PRIMARIES).map(|name| self.label(name)).try_collect()?;
         if let [only] = &labels[..]
             && !names.codes.contains(&0)
@@ -89,8 +102,10 @@ impl Segment {
 
     fn find_shapes(&self, by: Option<&str>) -> Result<Shapes> {
         let plain = [names::KIND, names::SEVERITY, names::EVENT_TYPE, names::PATTERN];
-        let mut own: Vec<Arc<Dict>> = plain.iter().map(|name| self.uncached_dict(name).map(Arc::new)).try_collect()?;
-        let (entity_names, entities) = self.entities(by)?;
+        // The shapes stand in for these columns, so caching them too would only take room.
+        let column = |name| self.uncached_dict(name).map(Arc::new);
+        let mut own: Vec<Arc<Dict>> = plain.into_iter().map(column).try_collect()?;
+        let (entity_names, entities) = self.entities_with(by, || column(names::PRIMARY))?;
         own.extend([entity_names.clone(), entities]);
 
         let metric = own[0].code_of(Kind::Metric.as_str());
@@ -100,7 +115,7 @@ impl Segment {
             if !telling && (metric.is_none() || names_one_event(&name)) {
                 continue;
             }
-            let (label, entity) = (self.label(&name)?, entity_names.code_of(&name));
+            let (label, entity) = (self.uncached_label(&name)?, entity_names.code_of(&name));
             let counts =
                 |row: Row| Some(entity_names.code(row)) != entity && (telling || Some(own[0].code(row)) == metric);
             let codes = (0..self.events as Row).map(|row| if counts(row) { label.code(row) } else { 0 }).collect();

@@ -12,10 +12,10 @@ use itertools::Itertools;
 use tares_store::Result;
 
 use super::cache::Key;
-use super::column::{Dict, Row, Times};
+use super::column::{Dict, MagnitudeColumn, Row, Times};
 use super::fetch::Reader;
 use super::file::{Footer, Pieces};
-use super::{Arrival, build, names, overlap};
+use super::{Arrival, build, names, no_column, overlap};
 use crate::archive::{Part, Shelf};
 use crate::scope::Micros;
 use crate::{Labels, unreadable};
@@ -100,22 +100,18 @@ impl Segment {
         self.cached(&[names::VALUE], load, |values| 8 * values.len())
     }
 
+    pub fn magnitudes(&self) -> Result<Arc<MagnitudeColumn>> {
+        let load = || self.uncached_dict(names::MAGNITUDES).map(MagnitudeColumn::new);
+        self.cached(&[names::MAGNITUDES], load, MagnitudeColumn::weight)
+    }
+
     /// A text column other than a label.
     pub fn dict(&self, name: &str) -> Result<Arc<Dict>> {
         self.cached(&[name], || self.uncached_dict(name), Dict::weight)
     }
 
     pub fn label(&self, name: &str) -> Result<Arc<Dict>> {
-        let load = || match self.column(&format!("{}{name}", names::LABEL))? {
-            Some(column) => Dict::from_arrow(&column),
-            None => {
-                let others = self.uncached_dict(names::OTHER_LABELS)?;
-                let parse = |json: Option<&str>| json.map_or(Ok(Labels::default()), serde_json::from_str);
-                let parsed: Vec<Labels> = others.values().map(parse).try_collect().map_err(unreadable)?;
-                Ok(others.map(&parsed.iter().map(|labels| labels.get(name)).collect_vec()))
-            }
-        };
-        self.cached(&[names::LABEL, name], load, Dict::weight)
+        self.cached(&[names::LABEL, name], || self.uncached_label(name), Dict::weight)
     }
 
     /// A label; for an event without it, its `source`, `kind` or `event_type` if that is the name.
@@ -164,7 +160,17 @@ impl Segment {
     }
 
     pub(super) fn uncached_dict(&self, name: &str) -> Result<Dict> {
-        self.column(name)?.map_or(Ok(Dict::constant(None, self.events)), |column| Dict::from_arrow(&column))
+        Dict::from_column(self.column(name)?.as_ref(), self.events)
+    }
+
+    pub(super) fn uncached_label(&self, name: &str) -> Result<Dict> {
+        if let Some(column) = self.column(&format!("{}{name}", names::LABEL))? {
+            return Dict::from_arrow(&column);
+        }
+        let others = self.uncached_dict(names::OTHER_LABELS)?;
+        let parse = |json: Option<&str>| json.map_or(Ok(Labels::default()), serde_json::from_str);
+        let parsed: Vec<Labels> = others.values().map(parse).try_collect().map_err(unreadable)?;
+        Ok(others.map(&parsed.iter().map(|labels| labels.get(name)).collect_vec()))
     }
 
     pub(super) fn cached<T: Send + Sync + 'static>(
@@ -173,14 +179,10 @@ impl Segment {
         load: impl FnOnce() -> Result<T>,
         weight: impl FnOnce(&T) -> usize,
     ) -> Result<Arc<T>> {
-        let Body::File(file) = &self.body else { return load().map(Arc::new) };
-        let (cache, key) = (&file.reader.cache, Key::new(file.part.blob, name));
-        if let Some(known) = cache.get(key) {
-            return Ok(known);
+        match &self.body {
+            Body::Memory(_) => load().map(Arc::new),
+            Body::File(file) => file.reader.cache.get_or_load(Key::new(file.part.blob, name), load, weight),
         }
-        let value = Arc::new(load()?);
-        cache.insert(key, value.clone(), weight(&value));
-        Ok(value)
     }
 
     fn column(&self, name: &str) -> Result<Option<ArrayRef>> {
@@ -191,7 +193,7 @@ impl Segment {
     }
 
     fn required(&self, name: &str) -> Result<ArrayRef> {
-        self.column(name)?.ok_or_else(|| unreadable(format!("no column `{name}`")))
+        self.column(name)?.ok_or_else(|| no_column(name))
     }
 }
 

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use tares_store::{Key, Range, Result, Row, Table, Write};
 use tares_timeline::{Event, Kind, ReadQuery, Scope, StatsQuery, Timeline, Window};
 
-use crate::rig::{DAY, HOUR, MINUTE, Rig, at, event, labels, log, with};
+use crate::rig::{DAY, HOUR, MINUTE, Rig, at, event, every, labels, log, metric, with};
 
 fn lines(count: usize) -> Vec<Event> {
     let mut rng = fastrand::Rng::with_seed(count as u64);
@@ -40,6 +40,42 @@ async fn an_odd_event_comes_back_as_it_was_sent() {
         rig.pass(HOUR).await;
         assert_eq!(rig.blobs.list("timeline").await.unwrap().len(), 1);
     }
+}
+
+#[tokio::test]
+async fn absurd_numbers_give_finite_scores() {
+    let (extremes, mut rng) = ([f64::MAX, f64::MIN, f64::MIN_POSITIVE, 0.0, 1.0], fastrand::Rng::with_seed(1));
+    for (before, now) in extremes.into_iter().cartesian_product(extremes) {
+        let mut rig = Rig::new();
+        for name in ["latency", "free", "success", "sent_total"] {
+            let sample = |t| metric(t, "api", name, if t < -300 && rng.u8(..9) > 0 { before } else { now });
+            rig.deliver("metrics", every(1, -900..0, sample)).await;
+        }
+        let scope = rig.last(5 * MINUTE);
+        assert_eq!(rig.timeline.read(&scope, &ReadQuery::default()).await.unwrap().count, 1_200);
+        let found = rig.timeline.suspects(&scope, "service").await.unwrap();
+        assert!(found.suspects.iter().all(|suspect| suspect.score < 100.0), "{}", found.text);
+    }
+}
+
+#[tokio::test]
+async fn a_file_stays_cached_only_while_queries_use_it() {
+    let mut rig = Rig::new();
+    let scope = |source| Scope::new([source], Window::ending(at(0), HOUR));
+    for source in ["watched", "forgotten"] {
+        rig.deliver(source, lines(400)).await;
+        assert_eq!(count(&rig.timeline, &scope(source)).await, 400);
+    }
+    // From here on, only the cache can answer.
+    for name in rig.blobs.list("timeline").await.unwrap() {
+        rig.blobs.delete(&name).await.unwrap();
+    }
+    for _ in 0..12 {
+        rig.clock.advance(MINUTE);
+        assert_eq!(count(&rig.timeline, &scope("watched")).await, 400);
+    }
+    let query = StatsQuery { by: "source".to_owned(), ..StatsQuery::default() };
+    assert!(rig.timeline.stats(&scope("forgotten"), &query).await.is_err());
 }
 
 #[tokio::test]

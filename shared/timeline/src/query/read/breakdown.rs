@@ -7,6 +7,7 @@ use compact_str::CompactString;
 use itertools::Itertools;
 use tares_store::Result;
 
+use crate::Kind;
 use crate::query::cohort::Cohort;
 use crate::query::survey::Survey;
 use crate::segment::{Dict, Row};
@@ -17,7 +18,7 @@ const MAX_VALUES: usize = 6;
 /// How often each value of a label occurs; nothing once there are too many.
 pub(super) struct Values(pub Option<Vec<(CompactString, u64)>>);
 
-pub(super) type Breakdown = BTreeMap<String, Values>;
+pub(super) type Breakdown = BTreeMap<CompactString, Values>;
 
 pub(super) fn break_down(survey: &Survey, lines: &[&Cohort]) -> Result<Vec<Breakdown>> {
     let mut line_of = Vec::new();
@@ -37,7 +38,7 @@ pub(super) fn break_down(survey: &Survey, lines: &[&Cohort]) -> Result<Vec<Break
         rows.iter_mut().for_each(Vec::clear);
         let of_shape = seen.cohorts.iter().map(|&cohort| line_of.get(cohort as usize).copied().unwrap_or(lines.len()));
         let of_shape = of_shape.collect_vec();
-        seen.rows.iter().for_each(|&row| rows[of_shape[usize::from(seen.shapes.of_row[usize::from(row)])]].push(row));
+        seen.rows.iter().for_each(|&row| rows[of_shape[seen.shapes.of(row)]].push(row));
         for (line, rows) in lines.iter().zip(&mut rows) {
             rows.extend(
                 Some(line.last).filter(|last| line.first.is_none() && last.segment == index).map(|last| last.row),
@@ -46,13 +47,19 @@ pub(super) fn break_down(survey: &Survey, lines: &[&Cohort]) -> Result<Vec<Break
         let present = lines.iter().zip(&rows).filter(|(_, rows)| !rows.is_empty());
         let Some(smallest) = present.map(|(line, _)| line.now()).min() else { continue };
         for name in seen.segment.label_names(smallest == 1)? {
-            let label = seen.segment.label(&name)?;
-            counts.resize(counts.len().max(label.size()), 0);
-            for (breakdown, rows) in breakdowns.iter_mut().zip(&rows).filter(|(_, rows)| !rows.is_empty()) {
-                match breakdown.get_mut(&name) {
-                    Some(values) => values.add(&label, rows, &mut counts),
+            let mut column = None;
+            for ((line, breakdown), rows) in lines.iter().zip(&mut breakdowns).zip(&rows) {
+                if rows.is_empty() {
+                    continue;
+                }
+                let values = breakdown.entry(name.as_str().into()).or_insert(Values(Some(Vec::new())));
+                // Of the labels that tell lines apart, only a metric's can differ within one.
+                match line.shape.label(&name).filter(|_| line.shape.kind != Kind::Metric) {
+                    Some(value) => values.add(value, rows.len() as u64),
+                    None if values.0.is_none() => {}
                     None => {
-                        breakdown.entry(name.clone()).or_insert(Values(Some(Vec::new()))).add(&label, rows, &mut counts)
+                        let label = column.take().map_or_else(|| seen.segment.label(&name), Ok)?;
+                        values.tally(column.insert(label), rows, &mut counts);
                     }
                 }
             }
@@ -66,8 +73,8 @@ pub(super) fn break_down(survey: &Survey, lines: &[&Cohort]) -> Result<Vec<Break
 
 impl Values {
     /// `counts` is scratch space, by code, and is left as zeros.
-    fn add(&mut self, label: &Dict, rows: &[Row], counts: &mut [u32]) {
-        let Some(values) = &mut self.0 else { return };
+    fn tally(&mut self, label: &Dict, rows: &[Row], counts: &mut Vec<u32>) {
+        counts.resize(counts.len().max(label.size()), 0);
         let mut codes = Vec::new();
         for &row in rows {
             let code = label.code(row);
@@ -81,14 +88,16 @@ impl Values {
         }
         for code in codes {
             let count = u64::from(std::mem::take(&mut counts[usize::from(code)]));
-            let Some(value) = label.value(code) else { continue };
-            match values.iter_mut().find(|(known, _)| known == value) {
-                Some((_, known)) => *known += count,
-                None => values.push((value.into(), count)),
-            }
+            label.value(code).into_iter().for_each(|value| self.add(value, count));
         }
-        if values.len() > MAX_VALUES {
-            self.0 = None;
+    }
+
+    fn add(&mut self, value: &str, count: u64) {
+        let Some(values) = &mut self.0 else { return };
+        match values.iter().position(|(known, _)| known == value) {
+            Some(place) => values[place].1 += count,
+            None if values.len() < MAX_VALUES => values.push((value.into(), count)),
+            None => self.0 = None,
         }
     }
 }

@@ -2,8 +2,10 @@
 
 mod breakdown;
 mod example;
-mod latest;
+mod further;
+mod line;
 mod rank;
+mod swing;
 mod write;
 
 use std::collections::BTreeMap;
@@ -31,6 +33,12 @@ pub struct ReadQuery {
     pub notes: Vec<String>,
 }
 
+impl ReadQuery {
+    fn sought(&self) -> Option<&str> {
+        self.contains.as_deref().filter(|part| !part.is_empty())
+    }
+}
+
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Reading {
     pub text: String,
@@ -53,7 +61,7 @@ pub struct Line {
     pub count: u64,
     /// Its count in the baseline before the window.
     pub before: u64,
-    /// A real example, or a metric's summary. The latest example may follow, on a line that begins `latest:`.
+    /// A real example, or a metric's summary. Further examples may follow, each on an indented line.
     pub text: String,
     /// Those that all of its events share.
     pub labels: BTreeMap<String, String>,
@@ -70,8 +78,9 @@ impl Timeline {
 }
 
 fn read(scan: &Scan, query: &ReadQuery, start: Micros) -> Result<Reading> {
-    let contains = query.contains.as_deref().filter(|part| !part.is_empty());
-    let mut survey = Survey::take(scan, &Ask { selector: &query.selector, contains, by: None, start: &|_| start })?;
+    let (selector, contains) = (&query.selector, query.sought());
+    let ask = Ask { selector, contains, by: None, start: &|_| start, follows_numbers: true };
+    let mut survey = Survey::take(scan, &ask)?;
     let candidates = rank::rank(std::mem::take(&mut survey.cohorts), &survey);
     write::write(scan, &survey, query, &candidates)
 }

@@ -5,12 +5,14 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::pattern::signals::is_alarming;
+use super::swing::{self, Swing};
+use crate::pattern::signals::{Severity, is_alarming};
 use crate::pattern::{CLEARLY_ODD, EXACT, covers, is_vague, oddness};
 use crate::query::cohort::{Cohort, group_by};
 use crate::query::series::Level;
 use crate::query::survey::Survey;
 use crate::query::trend::{self, Surge};
+use crate::scope::Micros;
 use crate::{Kind, Trend};
 
 /// With more lines than this, those that differ only in entity or wording are folded together.
@@ -26,6 +28,7 @@ pub(super) struct Candidate {
     pub trend: Trend,
     pub surge: Option<Surge>,
     pub level: Option<Level>,
+    pub swing: Option<Swing>,
     /// How many lines were folded into this one, itself included.
     pub folded: usize,
     class: Class,
@@ -39,6 +42,8 @@ enum Class {
     Alert,
     Finding,
     Moved,
+    /// A number in its text or labels left its usual size.
+    Swung,
     Stopped,
     Rising,
     /// Rare, and worded unlike the other rare lines.
@@ -83,7 +88,7 @@ impl Candidate {
         if self.class == Class::Change { Kind::Change } else { self.cohort.shape.kind }
     }
 
-    fn new(cohort: Cohort, survey: &Survey, end: i64) -> Option<Self> {
+    fn new(cohort: Cohort, survey: &Survey, end: Micros) -> Option<Self> {
         let (slots, shape, count) = (&survey.sources[cohort.source], &cohort.shape, cohort.now());
         let flows = matches!(shape.kind, Kind::Log | Kind::Metric);
         let stopped = flows && survey.complete && trend::has_stopped(&cohort.counts, cohort.last.time, slots, end);
@@ -94,26 +99,25 @@ impl Candidate {
         let new = flows && survey.complete && trend::is_new(&cohort, slots);
         let surge =
             if shape.kind == Kind::Log && survey.complete && !new { trend::surge(&cohort, slots) } else { None };
-        let trend = match () {
-            () if level.is_some_and(|level| level.moved.is_some()) => Trend::Shifted,
-            () if new => Trend::New,
-            () if surge.is_some() => Trend::Surging,
-            () if stopped => Trend::Stopped,
-            () => Trend::Steady,
-        };
+        let swing = if is_vague(&shape.pattern) { None } else { swing::greatest(&cohort) };
+        let moved = level.is_some_and(|level| level.moved.is_some());
+        let trends =
+            [(moved, Trend::Shifted), (new, Trend::New), (surge.is_some(), Trend::Surging), (stopped, Trend::Stopped)];
+        let trend = trends.into_iter().find(|(holds, _)| *holds).map_or(Trend::Steady, |(_, trend)| trend);
         let class = match (shape.kind, trend) {
             (Kind::Change, _) => Class::Change,
             _ if count > 0 && survey.is_change(&cohort) => Class::Change,
             (Kind::Alert, _) => Class::Alert,
             (Kind::Finding | Kind::Note, _) => Class::Finding,
             (_, Trend::Shifted) => Class::Moved,
+            _ if swing.is_some() => Class::Swung,
             (_, Trend::Stopped) => Class::Stopped,
             (Kind::Metric, _) => Class::Flat,
             (Kind::Log, _) if count + cohort.before() <= RARE => Class::Rare,
             (Kind::Log, Trend::New | Trend::Surging) => Class::Rising,
             (Kind::Log, Trend::Steady) => Class::Steady,
         };
-        Some(Self { cohort, trend, surge, level, folded: 1, class, oddness: 0.0 })
+        Some(Self { cohort, trend, surge, level, swing, folded: 1, class, oddness: 0.0 })
     }
 
     fn worth(&self) -> f64 {
@@ -121,13 +125,19 @@ impl Candidate {
             Class::Change => 110.0,
             Class::Alert => 100.0,
             Class::Moved => 85.0,
+            Class::Swung => 80.0,
             Class::Finding | Class::Rising | Class::Stopped | Class::Odd => 72.0,
             Class::Rare => 62.0,
             Class::Steady => 30.0,
             Class::Flat => 25.0,
             Class::Sample => -200.0,
         };
-        class + [0.0, 12.0, 25.0][self.cohort.shape.severity as usize]
+        let severity = match self.cohort.shape.severity {
+            Severity::Normal => 0.0,
+            Severity::Warning => 12.0,
+            Severity::Error => 25.0,
+        };
+        class + severity
     }
 
     /// The order within one class: the latest changes, the first errors, the largest moves, the loudest noise.
@@ -136,6 +146,7 @@ impl Candidate {
         let first = match self.class {
             Class::Change | Class::Alert | Class::Finding => -cohort.last.time,
             Class::Moved => -(self.level.map_or(0.0, |level| level.size()) * 100.0) as i64,
+            Class::Swung => -(self.swing.map_or(0.0, |swing| swing.steps) * 100.0) as i64,
             Class::Odd | Class::Sample => -(self.oddness * 100.0) as i64,
             Class::Rising | Class::Rare => self.surge.map_or(began, |surge| surge.from),
             Class::Stopped | Class::Steady | Class::Flat => -((cohort.now() + cohort.before()) as i64),

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use tares_store::Result;
 
-use crate::query::scan::{Scan, Selector, select};
+use crate::query::scan::Scan;
+use crate::query::select::{Selector, select};
 use crate::query::survey::Survey;
 use crate::scope::Micros;
 use crate::segment::Want;
@@ -26,9 +27,10 @@ pub(super) fn find(scan: &Scan, survey: &Survey, by: &str) -> Result<BTreeMap<St
         add(shape.entity.as_ref().map(|(_, name)| name.as_str()), shape.label(LABEL));
     }
     let later = survey.window.end..Micros::MAX;
-    let by_source =
-        scan.segments.iter().filter(|segment| segment.overlaps(&later)).into_group_map_by(|segment| &segment.source);
-    let newest = by_source.into_values().flat_map(|segments| segments.into_iter().take(NEWEST_SEGMENTS));
+    let newest = scan
+        .by_source()
+        .into_iter()
+        .flat_map(|segments| segments.into_iter().filter(|segment| segment.overlaps(&later)).take(NEWEST_SEGMENTS));
     scan.visit(newest, &[Want::Field(LABEL)], |segment| {
         let callees = segment.label(LABEL)?;
         if callees.size() > 1 {

@@ -86,7 +86,7 @@ pub(super) fn sign(survey: &Survey, cohort: &Cohort, by: &str, scope: &Scope) ->
         } else {
             run.len() as f64 / baseline.run as f64 * if run.len() > 1 { 1.0 } else { 0.6 }
         };
-        (run.iter().copied().fold(f64::MAX, f64::min) * share, start)
+        (run.iter().copied().fold(STRONGEST, f64::min) * share, start)
     };
     let (strength, start) =
         (0..each.len()).map(lasting).max_by(|a, b| a.0.total_cmp(&b.0)).filter(|best| best.0 > 0.0)?;

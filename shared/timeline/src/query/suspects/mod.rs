@@ -13,18 +13,20 @@ use std::collections::BTreeMap;
 use std::fmt::Write as _;
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tares_base::text::cap_tool_result;
 use tares_store::Result;
 use utoipa::ToSchema;
 
 use super::cohort::{Cohort, Spot};
 use super::read::shorten;
-use super::scan::{Reach, Scan, Selector};
+use super::scan::{Reach, Scan};
+use super::select::Selector;
 use super::show;
 use super::survey::{Ask, Survey};
 use crate::scope::{DAY, Micros};
-use crate::{Scope, Timeline};
+use crate::segment::Segment;
+use crate::{Scope, Timeline, Window};
 
 const MAX_BASELINE: Micros = 30 * DAY;
 /// A source's baseline reaches back about this many events, and at least as long as the window.
@@ -38,7 +40,7 @@ const MAX_REASONS: usize = 4;
 /// Entities whose lines are fetched, to quote them and to see whom they name.
 const MAX_QUOTED: usize = 20;
 
-#[derive(Clone, Debug, Serialize, serde::Deserialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Suspects {
     pub text: String,
     /// Likeliest first. Empty on a healthy system.
@@ -48,7 +50,7 @@ pub struct Suspects {
     pub complete: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Suspect {
     pub value: String,
     /// 1 or more is a clear sign.
@@ -56,7 +58,14 @@ pub struct Suspect {
     pub reasons: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+impl Suspect {
+    /// Whether its signs are clear. Fainter ones are what a healthy system may show too.
+    pub fn stands_out(&self) -> bool {
+        self.score >= CLEAR
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Sort {
     Slow,
     Failing,
@@ -109,8 +118,9 @@ impl Timeline {
 }
 
 fn suspects(scan: &Scan, by: &str, earliest: Micros) -> Result<Suspects> {
-    let start = |source: &str| baseline_start(scan, source).max(earliest);
-    let survey = Survey::take(scan, &Ask { selector: &Selector::new(), contains: None, by: Some(by), start: &start })?;
+    let start = |segments: &[&Segment]| baseline_start(segments, scan.scope.window).max(earliest);
+    let ask = Ask { selector: &Selector::new(), contains: None, by: Some(by), start: &start, follows_numbers: false };
+    let survey = Survey::take(scan, &ask)?;
     let mut cohorts: BTreeMap<&str, Vec<&Cohort>> = BTreeMap::new();
     let calls = calls::find(scan, &survey, by)?;
     cohorts.extend(calls.keys().map(|caller| (caller.as_str(), Vec::new())));
@@ -136,20 +146,21 @@ fn suspects(scan: &Scan, by: &str, earliest: Micros) -> Result<Suspects> {
         suspect.value = scan.scope.redacted_value(by, &suspect.value);
     }
     let help = if entities.is_empty() && survey.complete { show::help(scan, [(by, None)])? } else { String::new() };
-    let (stands_out, complete) = (top >= CLEAR, survey.complete);
+    let (stands_out, complete) = (ranked.first().is_some_and(Suspect::stands_out), survey.complete);
     let mut found = Suspects { text: String::new(), suspects: ranked, stands_out, complete };
     found.text = describe(&found, &scan.scope, by, entities.len(), &help);
     Ok(found)
 }
 
-fn baseline_start(scan: &Scan, source: &str) -> Micros {
-    let (from, mut events) = (scan.scope.window.span().start, 0);
-    let mut earlier = scan.segments.iter().filter(|segment| *segment.source == *source && segment.last_time() < from);
+/// `segments` are one source's, newest first.
+fn baseline_start(segments: &[&Segment], window: Window) -> Micros {
+    let (from, mut events) = (window.span().start, 0);
+    let mut earlier = segments.iter().filter(|segment| segment.last_time() < from);
     let beyond = earlier.find(|segment| {
         events += segment.events;
         events - segment.events >= BASELINE_EVENTS
     });
-    beyond.map_or(Micros::MIN, |segment| (segment.last_time() + 1).min(from - scan.scope.window.length()))
+    beyond.map_or(Micros::MIN, |segment| (segment.last_time() + 1).min(from - window.length()))
 }
 
 fn quote(scan: &Scan, survey: &Survey, entities: &mut [Entity]) -> Result<()> {
@@ -158,8 +169,9 @@ fn quote(scan: &Scan, survey: &Survey, entities: &mut [Entity]) -> Result<()> {
     let signs =
         chosen.flat_map(|entity| entity.signs.iter_mut().filter(|sign| sign.example.is_some()).take(MAX_REASONS));
     let signs = signs.collect_vec();
-    let texts = survey.texts(scan, &signs.iter().filter_map(|sign| sign.example).collect_vec())?;
-    for (sign, text) in signs.into_iter().zip(texts) {
+    survey.prefetch_texts(scan, signs.iter().filter_map(|sign| sign.example))?;
+    for sign in signs {
+        let text = sign.example.map(|spot| survey.text(spot)).transpose()?.unwrap_or_default();
         sign.quote = shorten(&scan.scope.redacted(&text), 180, None).split_whitespace().join(" ");
     }
     Ok(())
