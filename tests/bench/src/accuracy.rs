@@ -122,5 +122,5 @@ async fn suspects(server: &Server, until: Timestamp, window: Duration) -> (Vec<V
     let query = json!({"by": "service", "window": format!("{}s", window.as_secs()), "until": until});
     let answer = server.client.post("/suspects", query).await.ok();
     let names = answer["suspects"].as_array().into_iter().flatten().map(|suspect| suspect["value"].clone());
-    (names.collect(), answer["suspects"][0]["score"].as_f64().is_some_and(|score| score >= 1.0))
+    (names.collect(), answer["stands_out"] == true)
 }

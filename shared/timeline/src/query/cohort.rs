@@ -111,6 +111,11 @@ impl Slots {
         Self { source: segments[0].source.clone(), edges }
     }
 
+    /// Whether the source has events from before the window.
+    pub fn has_baseline(&self) -> bool {
+        self.edges[0] < self.edges[BASELINE_SLOTS]
+    }
+
     pub fn of(&self, time: Micros) -> usize {
         self.edges[1..SLOTS].partition_point(|&edge| edge <= time)
     }

@@ -131,6 +131,39 @@ async fn latency_that_surely_doubled_stands_out() {
 }
 
 #[tokio::test]
+async fn with_no_baseline_a_rise_needs_more_than_a_few_samples_before_it() {
+    for (calm, stands_out) in [(2, false), (12, true)] {
+        let mut rig = Rig::new();
+        let sample = |t| metric(t, "db", "latency", if t < -120 { 10.0 } else { 80.0 });
+        rig.deliver("metrics", every(15, -120 - 15 * calm..0, sample)).await;
+        assert_eq!(suspects(&rig, 10).await.stands_out, stands_out);
+    }
+}
+
+#[tokio::test]
+async fn a_pause_in_the_log_is_not_an_outage_until_the_metrics_miss_their_turn() {
+    for (last_sample, stands_out) in [(-50, false), (-110, true)] {
+        let mut rig = Rig::new();
+        rig.deliver("logs", every(1, -900..0, |t| log(t, "web", "info", "served"))).await;
+        rig.deliver("logs", every(1, -900..-70, |t| log(t, "db", "info", "served"))).await;
+        rig.deliver("metrics", every(60, -890..last_sample + 1, |t| metric(t, "db", "cpu", 5.0))).await;
+        assert_eq!(suspects(&rig, 5).await.stands_out, stands_out);
+    }
+}
+
+#[tokio::test]
+async fn a_resource_that_only_keeps_pace_with_traffic_does_not_stand_out() {
+    for (load, stands_out) in [(3.0, false), (1.0, true)] {
+        let mut rig = shop(4, |_| true).await;
+        for (name, growth) in [("requests", load), ("threads", 3.0)] {
+            let sample = |t| metric(t, "web", name, if t < -200 { 20.0 } else { 20.0 * growth });
+            rig.deliver("metrics", every(30, -1_800..0, sample)).await;
+        }
+        assert_eq!(suspects(&rig, 5).await.stands_out, stands_out);
+    }
+}
+
+#[tokio::test]
 async fn new_errors_are_weighed_against_the_usual_ones() {
     for (burst, stands_out) in [(3, false), (30, true)] {
         let mut rig = Rig::new();

@@ -11,6 +11,8 @@ use crate::scope::{MINUTE, Micros};
 const EXPLAINED: f64 = 0.7;
 /// ...and how much of it counts against that dependency.
 const PASSED_ON: f64 = 0.25;
+/// What is left of the score of an entity that has no place in a known call graph.
+const OUTSIDE: f64 = 0.6;
 /// What is left of the score of an entity whose trouble clearly came after another's.
 const LATER: f64 = 0.7;
 
@@ -69,6 +71,7 @@ struct Case {
     /// From the symptoms of its callers.
     credit: f64,
     callers: Vec<usize>,
+    in_graph: bool,
     notes: Vec<String>,
 }
 
@@ -99,43 +102,50 @@ pub(super) fn rank(entities: &[Entity], show: &dyn Fn(&str) -> String) -> Vec<Su
     ranked.take(MAX_SUSPECTS).map(suspect).collect()
 }
 
+/// The shares of a caller's slowness and of its errors that one callee explains.
+struct Explanation {
+    callee: usize,
+    slow: f64,
+    failing: f64,
+}
+
+impl Explanation {
+    /// `is_named` if the caller's errors name the callee, which is evidence in itself.
+    fn new(entities: &[Entity], troubles: &[Trouble], caller: usize, callee: usize, is_named: bool) -> Self {
+        let (ours, theirs) = (troubles[caller], troubles[callee]);
+        let covers = |theirs: f64, ours: f64| if ours > 0.0 { (1.5 * theirs / ours).min(1.0) } else { 0.0 };
+        // A callee that is 5 ms slower does not explain a caller that is a second slower.
+        let delta = |place: usize| entities[place].of_sort(Sort::Slow).next().map_or(0.0, |sign| sign.delta);
+        let slow = covers(theirs.slow, ours.slow) * covers(3.0 * delta(callee), delta(caller));
+        let slow = slow.max(covers(0.5 * combine([theirs.failing, theirs.own]), ours.slow));
+        let weight = if is_named { 3.0 * theirs.total() } else { theirs.failing.max(0.5 * theirs.total()) };
+        Self { callee, slow, failing: covers(weight, ours.failing) }
+    }
+}
+
 /// Slowness and errors travel from callee to caller, so a troubled callee takes the blame for them.
 fn follow_calls(entities: &[Entity], troubles: &[Trouble], show: &dyn Fn(&str) -> String) -> Vec<Case> {
     let places: HashMap<&str, usize> = entities.iter().map(|entity| entity.name).zip(0..).collect();
-    let mut cases = entities.iter().map(|_| Case::default()).collect_vec();
-    let mut in_graph = entities.iter().map(|entity| !entity.calls.is_empty()).collect_vec();
-    let known_graph = in_graph.contains(&true);
+    let case = |entity: &Entity| Case { in_graph: !entity.calls.is_empty(), ..Case::default() };
+    let mut cases = entities.iter().map(case).collect_vec();
     for (caller, (entity, &trouble)) in entities.iter().zip(troubles).enumerate() {
-        // An error that names another entity is as good as a known call, and is evidence in itself.
-        let words = entity
-            .of_sort(Sort::Failing)
-            .flat_map(|sign| sign.quote.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c)));
-        let named = words.filter_map(|word| places.get(word).copied()).filter(|&place| place != caller).collect_vec();
-        let called = entity.calls.iter().filter_map(|name| places.get(name).copied()).filter(|&place| place != caller);
-        let explanations = called.chain(named.iter().copied()).map(|callee| {
-            in_graph[callee] = true;
-            let (theirs, covers) = (
-                troubles[callee],
-                |theirs: f64, ours: f64| if ours > 0.0 { (1.5 * theirs / ours).min(1.0) } else { 0.0 },
-            );
-            // A callee that is 5 ms slower does not explain a caller that is a second slower.
-            let delta = |entity: &Entity| entity.of_sort(Sort::Slow).next().map_or(0.0, |sign| sign.delta);
-            let slow = covers(theirs.slow, trouble.slow) * covers(3.0 * delta(&entities[callee]), delta(entity));
-            let weight =
-                if named.contains(&callee) { 3.0 * theirs.total() } else { theirs.failing.max(0.5 * theirs.total()) };
-            let slow = slow.max(covers(0.5 * combine([theirs.failing, theirs.own]), trouble.slow));
-            (callee, slow, covers(weight, trouble.failing))
-        });
-        let explanations = explanations.collect_vec();
-        let most = |share: fn(&(usize, f64, f64)) -> f64| explanations.iter().map(share).fold(0.0, f64::max);
-        let (slow, failing) = (most(|one| one.1), most(|one| one.2));
-        let left = |share: f64| 1.0 - EXPLAINED * share;
-        let symptoms = combine([trouble.slow * left(slow), trouble.failing * left(failing), trouble.own]);
+        let other = |name: &str| places.get(name).copied().filter(|&place| place != caller);
+        // An error that names another entity is as good as a known call.
+        let quotes = entity.of_sort(Sort::Failing).map(|sign| &sign.quote);
+        let words = quotes.flat_map(|quote| quote.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c)));
+        let named = words.filter_map(other).collect_vec();
+        let callees = entity.calls.iter().copied().filter_map(other).chain(named.iter().copied());
+        let explain = |callee| Explanation::new(entities, troubles, caller, callee, named.contains(&callee));
+        let explanations = callees.map(explain).collect_vec();
+        explanations.iter().for_each(|one| cases[one.callee].in_graph = true);
+
+        let left =
+            |share: fn(&Explanation) -> f64| 1.0 - EXPLAINED * explanations.iter().map(share).fold(0.0, f64::max);
+        let (slow, failing) = (trouble.slow * left(|one| one.slow), trouble.failing * left(|one| one.failing));
+        let symptoms = combine([slow, failing, trouble.own]);
         cases[caller].score = symptoms.max(trouble.alerting) + 0.2 * symptoms.min(trouble.alerting);
 
-        let taken = |&(callee, slow, failing): &(usize, f64, f64)| {
-            (callee, (slow * trouble.slow).max(failing * trouble.failing))
-        };
+        let taken = |one: &Explanation| (one.callee, (one.slow * trouble.slow).max(one.failing * trouble.failing));
         let best = explanations.iter().map(taken).max_by(|a, b| a.1.total_cmp(&b.1));
         let blamed =
             best.filter(|(_, amount)| *amount > 0.0).or(named.first().map(|&callee| (callee, trouble.failing)));
@@ -147,27 +157,31 @@ fn follow_calls(entities: &[Entity], troubles: &[Trouble], show: &dyn Fn(&str) -
             }
         }
     }
-    // What has no place in a known call graph may be watching the system from outside, through its one way in.
-    let outside = |place: &usize| known_graph && !in_graph[*place];
-    let called: HashSet<&str> = entities.iter().flat_map(|entity| entity.calls.iter().copied()).collect();
-    let entries = entities.iter().positions(|entity| !entity.calls.is_empty() && !called.contains(entity.name));
-    let seen = |place: usize| troubles[place].slow.max(troubles[place].failing);
-    let watcher = (0..entities.len()).filter(outside).max_by(|&a, &b| seen(a).total_cmp(&seen(b)));
-    if let (Ok(entry), Some(watcher)) = (entries.exactly_one(), watcher.filter(|&watcher| seen(watcher) >= CLEAR / 2.0))
-    {
-        cases[entry].credit = cases[entry].credit.max(PASSED_ON * seen(watcher));
-        cases[entry]
-            .notes
-            .push(format!("it is the way into the system, and {} shows trouble", show(entities[watcher].name)));
-    }
-    for (place, case) in cases.iter_mut().enumerate() {
-        case.score = (case.score + case.credit) * if outside(&place) { 0.6 } else { 1.0 };
+    blame_the_way_in(entities, troubles, &mut cases, show);
+    let known_graph = entities.iter().any(|entity| !entity.calls.is_empty());
+    for case in &mut cases {
+        case.score = (case.score + case.credit) * if known_graph && !case.in_graph { OUTSIDE } else { 1.0 };
         if !case.callers.is_empty() {
             let callers = case.callers.iter().take(4).map(|&caller| show(entities[caller].name)).join(", ");
             case.notes.push(format!("those that depend on it are in trouble too: {callers}"));
         }
     }
     cases
+}
+
+/// What has no place in a known call graph may be watching the system from outside, through its one way in.
+fn blame_the_way_in(entities: &[Entity], troubles: &[Trouble], cases: &mut [Case], show: &dyn Fn(&str) -> String) {
+    let called: HashSet<&str> = entities.iter().flat_map(|entity| entity.calls.iter().copied()).collect();
+    let entries = entities.iter().positions(|entity| !entity.calls.is_empty() && !called.contains(entity.name));
+    let seen = |place: usize| troubles[place].slow.max(troubles[place].failing);
+    let watcher = cases.iter().positions(|case| !case.in_graph).max_by(|&a, &b| seen(a).total_cmp(&seen(b)));
+    if let Ok(entry) = entries.exactly_one()
+        && let Some(watcher) = watcher.filter(|&watcher| seen(watcher) >= CLEAR / 2.0)
+    {
+        let (case, name) = (&mut cases[entry], show(entities[watcher].name));
+        case.credit = case.credit.max(PASSED_ON * seen(watcher));
+        case.notes.push(format!("it is the way into the system, and {name} shows trouble"));
+    }
 }
 
 fn weigh_onsets(entities: &[Entity], cases: &mut [Case]) {

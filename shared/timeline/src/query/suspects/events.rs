@@ -47,10 +47,11 @@ fn silence(survey: &Survey, cohorts: &[&Cohort]) -> Option<Sign> {
         // Metrics come many at a time, so only their times say how regular they are.
         let missed_scrapes = |cohort: &&&Cohort| cohort.series.usual_gap().is_some_and(|gap| end - last.time > 3 * gap);
         let regular = flow.iter().any(|cohort| cohort.shape.kind == Kind::Log) || flow.iter().any(missed_scrapes);
-        // An entity that is still heard from elsewhere may only be idle.
-        let alive = cohorts
-            .iter()
-            .any(|cohort| cohort.shape.kind == Kind::Metric && cohort.last.time > last.time.midpoint(end));
+        // An entity whose metrics still come, or are not due yet, may only be idle.
+        let alive = cohorts.iter().filter(|cohort| cohort.shape.kind == Kind::Metric).any(|cohort| {
+            let heard = cohort.last.time;
+            heard > last.time.midpoint(end) || cohort.series.usual_gap().is_some_and(|gap| end - heard <= gap)
+        });
         let steady = counts.iter().filter(|&&count| count > 0).count() as f64 / 8.0;
         let strength = if alive { 0.4 } else { 1.5 } * steady.min(1.0);
         let recent = last.time >= survey.window.start - (survey.window.end - survey.window.start);

@@ -97,7 +97,9 @@ impl<'a> Log<'a> {
             let (last, verb) = (cohort.last, if shift.after == 0.0 { "stopped" } else { "nearly stopped" });
             let (from, before, after) = (self.slots.edges[shift.slot], shift.before, shift.after);
             let reason = format!("a routine line {verb} ({before} before {}, {after} since)", show::time(from));
-            let strength = (0.5 * strength(surprise[1])).clamp(0.01, 1.2);
+            // Only a baseline shows that a line is routine, and not part of one burst of work.
+            let trust = if self.slots.has_baseline() { 1.0 } else { 0.5 };
+            let strength = trust * (0.5 * strength(surprise[1])).clamp(0.01, 1.2);
             signs.push(Sign::new(Sort::Silent, strength, (from, self.slots.edges[SLOTS]), reason).quoting(last));
         }
         let worrying = |cohort: &Cohort| {
@@ -173,10 +175,7 @@ impl<'a> Log<'a> {
 
     /// With no baseline, a log that is largely errors is a sign all the same.
     fn failing_from_the_start(&self) -> Option<Sign> {
-        let errors = self
-            .cohorts
-            .iter()
-            .filter(|cohort| is_bad(cohort) && self.slots.edges[0] == self.slots.edges[BASELINE_SLOTS]);
+        let errors = self.cohorts.iter().filter(|cohort| is_bad(cohort) && !self.slots.has_baseline());
         let (count, first) = (totals(errors.clone())[SLOTS], errors.filter_map(|cohort| cohort.first).min()?);
         let strength = (2.0 * (count / self.all[SLOTS] - 0.15)).min(1.0) * (0.5 * count.ln_1p()).min(2.0);
         let reason = format!("{count} of its {} lines are errors, with no earlier events to compare", self.all[SLOTS]);

@@ -10,6 +10,11 @@ use crate::query::survey::Survey;
 use crate::scope::Micros;
 use crate::{Kind, Scope};
 
+const RESOURCE_WEIGHT: f64 = 1.2;
+const TRAFFIC_WEIGHT: f64 = 0.15;
+/// How many samples from within the window make up for a missing baseline.
+const ENOUGH_IN_HINDSIGHT: f64 = 10.0;
+
 /// What a metric's name says that it measures.
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
@@ -20,19 +25,23 @@ enum Role {
     Errors,
     Latency,
     Resource,
+    /// The work that others ask of the entity.
+    Demand,
+    /// Any other flow, which may be the entity's own doing.
     Traffic,
     Unknown,
 }
 
 impl Role {
     #[rustfmt::skip]
-    const WORDS: [(Self, &[&str]); 6] = [
+    const WORDS: [(Self, &[&str]); 7] = [
         (Self::Errors, &["error", "fail", "faults", "5xx", "timeout", "unavailab", "unhealthy", "reject", "drop"]),
         (Self::Success, &["success", "availability", "healthy", "apdex", "hit_rat"]),
         (Self::Headroom, &["free", "avail", "idle", "remaining", "ready"]),
         (Self::Latency, &["latency", "duration", "response_time", "responsetime", "elapsed", "delay", "span", "_ms"]),
         (Self::Resource, &["cpu", "mem", "heap", "disk", "pool", "queue", "conn", "thread", "restart", "throttl", "lag", "oom"]),
-        (Self::Traffic, &["request", "bytes", "ops", "load", "read", "write", "throughput", "count", "rps", "qps", "invocation"]),
+        (Self::Demand, &["request", "workload", "rps", "qps", "invocation"]),
+        (Self::Traffic, &["bytes", "ops", "load", "read", "write", "throughput", "count"]),
     ];
 
     fn of(name: &str) -> Self {
@@ -52,46 +61,53 @@ impl Role {
             Self::Success => (Sort::Failing, 1.0, Some(-1.0)),
             Self::Errors => (Sort::Failing, 1.0, Some(1.0)),
             Self::Latency => (Sort::Slow, 1.0, Some(1.0)),
-            Self::Resource => (Sort::Strained, 1.2, Some(1.0)),
+            Self::Resource => (Sort::Strained, RESOURCE_WEIGHT, Some(1.0)),
             Self::Headroom => (Sort::Strained, 0.8, Some(-1.0)),
-            Self::Traffic => (Sort::Traffic, 0.15, None),
+            Self::Demand | Self::Traffic => (Sort::Traffic, TRAFFIC_WEIGHT, None),
             Self::Unknown => (Sort::Other, 0.7, None),
         }
     }
 }
 
-pub(super) fn sign(survey: &Survey, cohort: &Cohort, by: &str, scope: &Scope) -> Option<Sign> {
+pub(super) fn signs(survey: &Survey, cohorts: &[&Cohort], by: &str, scope: &Scope) -> Vec<Sign> {
+    let mut signs = cohorts.iter().filter_map(|cohort| sign(survey, cohort, by, scope)).collect_vec();
+    // More work takes more resources, so a rise in demand excuses up to half of a strain that came with it or later.
+    let demand = signs.iter().filter(|(role, sign)| *role == Role::Demand && sign.delta > 0.0);
+    let load = demand.map(|(_, sign)| (sign.strength, sign.onset.0)).max_by(|a, b| a.0.total_cmp(&b.0));
+    if let Some((load, began)) = load {
+        for (_, sign) in signs.iter_mut().filter(|(role, sign)| *role == Role::Resource && sign.onset.1 > began) {
+            sign.strength -= (load * RESOURCE_WEIGHT / TRAFFIC_WEIGHT).min(sign.strength) / 2.0;
+        }
+    }
+    signs.into_iter().map(|(_, sign)| sign).collect()
+}
+
+fn sign(survey: &Survey, cohort: &Cohort, by: &str, scope: &Scope) -> Option<(Role, Sign)> {
     let shape = &cohort.shape;
     let (samples, is_rate) = cohort.series.samples(&shape.event_type);
-    let mut split = samples.partition_point(|sample| sample.0 < survey.window.start);
+    let (mut split, mut trust) = (samples.partition_point(|sample| sample.0 < survey.window.start), 1.0);
     if split < 2 {
+        // With no baseline, what came before the move stands in. That is chosen in hindsight, so a few samples of it
+        // may be only a lull.
         let moved = Level::of(&cohort.series, &shape.event_type, survey.window.start)?.moved?;
         split = samples.partition_point(|sample| sample.0 < moved.at);
+        trust = (split as f64 / ENOUGH_IN_HINDSIGHT).min(1.0);
     }
     let (before, now) = samples.split_at(split);
     let name = shape.event_type.to_lowercase();
     let role = Role::of(&name);
     let (sort, weight, bad) = role.meaning();
+    let baseline = Baseline::new(before, now.len(), role)?;
+    let Departure { strength, began, level } = baseline.departure(now, bad)?;
+    let onset = (samples[split + began - 1].0, now[began].0);
+
+    // A few slow requests move a high percentile.
+    let tail = role == Role::Latency && ["p95", "p99", "max"].iter().any(|word| name.contains(word));
+    let strength = (strength * if tail { 0.7 } else { 1.0 }).max(baseline.held(now));
     // What an entity sees of its dependencies, or of a machine that it shares, says little about the entity.
     let elsewhere =
         ["client", "outbound", "upstream", "node", "host"].iter().any(|word| name.contains(word) && !by.contains(word));
-    let baseline = Baseline::new(before, now.len(), role)?;
-    let each = now.iter().map(|sample| baseline.strength(sample.1, bad)).collect_vec();
-
-    // A move must last. One that the window's end cuts short counts for less.
-    let lasting = |start: usize| {
-        let run = &each[start..each.len().min(start + baseline.run)];
-        let share = if each.len() == 1 {
-            0.5
-        } else {
-            run.len() as f64 / baseline.run as f64 * if run.len() > 1 { 1.0 } else { 0.6 }
-        };
-        (run.iter().copied().fold(STRONGEST, f64::min) * share, start)
-    };
-    let (strength, start) =
-        (0..each.len()).map(lasting).max_by(|a, b| a.0.total_cmp(&b.0)).filter(|best| best.0 > 0.0)?;
-    let level = median(now[start..].iter().take(baseline.run).map(|sample| sample.1))?;
-    let began = split + each[..start].iter().rposition(|&one| one < strength / 4.0).map_or(0, |calm| calm + 1);
+    let strength = strength * weight * trust * if elsewhere { 0.2 } else { 1.0 };
 
     let shown = if shape.kind == Kind::Metric || shape.event_type == "span" { &shape.event_type } else { "value" };
     let labels = shape.labels.iter().take(3).map(|(name, value)| show::label(scope, name, value)).join(" ");
@@ -102,15 +118,18 @@ pub(super) fn sign(survey: &Survey, cohort: &Cohort, by: &str, scope: &Scope) ->
         if level > baseline.level { "rose" } else { "fell" },
         show::number(baseline.level),
         show::number(level),
-        show::time(samples[began].0),
+        show::time(onset.1),
         if labels.is_empty() { labels } else { format!(" ({labels})") },
     );
-    // A few slow requests move a high percentile.
-    let tail = role == Role::Latency && ["p95", "p99", "max"].iter().any(|word| name.contains(word));
-    let strength = (strength * if tail { 0.7 } else { 1.0 }).max(baseline.held(now));
-    let strength = strength * weight * if elsewhere { 0.2 } else { 1.0 };
-    let sign = Sign::new(sort, strength, (samples[began - 1].0, samples[began].0), reason);
-    Some(Sign { delta: (level - baseline.level).abs(), ..sign })
+    Some((role, Sign { delta: level - baseline.level, ..Sign::new(sort, strength, onset, reason) }))
+}
+
+/// The strongest move away from a baseline.
+struct Departure {
+    strength: f64,
+    /// Among the window's samples.
+    began: usize,
+    level: f64,
 }
 
 struct Baseline<'a> {
@@ -137,6 +156,25 @@ impl<'a> Baseline<'a> {
             run: (window / 3).clamp(2, 4),
             precedent: (6.0 * window as f64 / count).min(1.0),
         })
+    }
+
+    /// A move must last. One that the window's end cuts short counts for less.
+    fn departure(&self, now: &[(Micros, f64)], bad: Option<f64>) -> Option<Departure> {
+        let each = now.iter().map(|sample| self.strength(sample.1, bad)).collect_vec();
+        let lasting = |start: usize| {
+            let run = &each[start..each.len().min(start + self.run)];
+            let share = match run.len() {
+                _ if each.len() == 1 => 0.5,
+                1 => 0.6 / self.run as f64,
+                length => length as f64 / self.run as f64,
+            };
+            (run.iter().copied().fold(STRONGEST, f64::min) * share, start)
+        };
+        let (strength, start) =
+            (0..each.len()).map(lasting).max_by(|a, b| a.0.total_cmp(&b.0)).filter(|best| best.0 > 0.0)?;
+        let level = median(now[start..].iter().take(self.run).map(|sample| sample.1))?;
+        let began = each[..start].iter().rposition(|&one| one < strength / 4.0).map_or(0, |calm| calm + 1);
+        Some(Departure { strength, began, level })
     }
 
     /// Latency or errors that doubled and stayed so, far beyond the noise and with no precedent, are a clear sign.

@@ -84,7 +84,7 @@ struct Sign {
     strength: f64,
     /// It began between these times.
     onset: (Micros, Micros),
-    /// How much a metric moved, in its own unit.
+    /// How much a metric rose, in its own unit.
     delta: f64,
     reason: String,
     /// An event to quote, and then its text.
@@ -130,7 +130,7 @@ fn suspects(scan: &Scan, by: &str, earliest: Micros) -> Result<Suspects> {
     }
     let entities = cohorts.iter().map(|(name, cohorts)| {
         let mut signs = logs::signs(&survey, cohorts);
-        signs.extend(cohorts.iter().filter_map(|cohort| metrics::sign(&survey, cohort, by, &scan.scope)));
+        signs.extend(metrics::signs(&survey, cohorts, by, &scan.scope));
         signs.extend(events::signs(&survey, cohorts));
         signs.sort_by(|a, b| b.strength.total_cmp(&a.strength));
         Entity { name, signs, calls: calls.get(*name).into_iter().flatten().map(String::as_str).collect() }
