@@ -50,3 +50,15 @@ async fn the_overview_tells_of_a_skipped_server() {
     shop.run().await;
     assert_holds(&shop.get("/api/overview").await.ok()["concerns"], &["ops", "refused"]);
 }
+
+#[tokio::test]
+async fn the_overview_says_which_runs_its_cost_leaves_out() {
+    let shop = Shop::local().await;
+    shop.run().await;
+    let priced = shop.get("/api/overview").await.ok()["last_day"].take();
+    shop.set_agent(json!({"model": "home-made"})).await;
+    shop.run().await;
+    let totals = &shop.get("/api/overview").await.ok()["last_day"];
+    assert_eq!([&priced["unpriced"], &totals["unpriced"], &totals["runs"]], [0, 1, 2]);
+    assert_eq!(totals["cost_usd"], priced["cost_usd"]);
+}

@@ -18,12 +18,17 @@ pub async fn show(client: &Client, output: Output) -> Result<()> {
         say(format!("Model: {}", model.as_deref().unwrap_or("none, so agents use the built-in triage")));
         say(format!("Triggers: {triggers}  Agents: {agents} ({enabled_agents} on)  MCP servers: {mcp_servers}"));
         say(format!(
-            "Past day: runs {}{}, fell short {}, actions {}, cost ${:.2}",
+            "Past day: runs {}{}, fell short {}, actions {}, cost ${:.2}{}",
             last_day.runs,
             if last_day.partial { " or more" } else { "" },
             last_day.fell_short,
             last_day.actions,
-            last_day.cost_usd
+            last_day.cost_usd,
+            if last_day.unpriced > 0 {
+                format!(", without {} runs of unknown price", last_day.unpriced)
+            } else {
+                String::new()
+            }
         ));
         print_pause(overview.actions_paused.as_ref());
         for concern in &overview.concerns {

@@ -43,6 +43,8 @@ pub struct RunTotals {
     pub fell_short: usize,
     pub actions: usize,
     pub cost_usd: f64,
+    /// Runs that `cost_usd` leaves out, because their model's price is not known.
+    pub unpriced: usize,
     /// There were more runs than were counted.
     pub partial: bool,
 }
@@ -88,6 +90,7 @@ impl Tares {
                 fell_short: runs.iter().filter(|run| run.status.fell_short()).count(),
                 actions: runs.iter().map(|run| run.actions).sum(),
                 cost_usd: runs.iter().filter_map(|run| run.cost_usd).fold(0.0, |total, cost| total + cost),
+                unpriced: runs.iter().filter(|run| run.unpriced).count(),
                 partial,
             },
             sources,

@@ -60,6 +60,7 @@ function Totals({ totals }: { totals: Api["RunTotals"] }) {
     "Failed or capped": number(totals.fell_short),
     Actions: number(totals.actions),
     "Model spend": dollars(totals.cost_usd),
+    ...(totals.unpriced > 0 && { "Runs of unknown price": number(totals.unpriced) }),
   };
   return (
     <dl className="panel totals">

@@ -41,6 +41,9 @@ pub struct RunSummary {
     pub actions_failed: usize,
     pub servers_skipped: usize,
     pub cost_usd: Option<f64>,
+    /// It used a model whose price is not known.
+    #[serde(default)]
+    pub unpriced: bool,
 }
 
 impl Record for RunSummary {}
@@ -73,6 +76,7 @@ impl RunSummary {
                 .count(),
             servers_skipped: opening.map_or(0, |opening| opening.skipped_servers.len()),
             cost_usd: state.cost_usd,
+            unpriced: state.rounds > 0 && state.cost_usd.is_none(),
         }
     }
 
