@@ -27,7 +27,7 @@ pub(crate) fn push(batch: &mut Batch, record: &Json) -> Decoded {
         from_object(batch, record, batch.received)
     } else if record.is_string() {
         let line = uncoloured(record.scalar().unwrap_or_default());
-        let stated = time::stated_in(&line).and_then(|stated| sole_time(batch, "", stated));
+        let stated = time::stated_in(&line).and_then(|stated| sole_time(batch, "", &stated));
         from_line(batch, &line, stated.unwrap_or(batch.received))
     } else {
         let (place, found) = (batch.delivery.events.len() + 1, clip(record.raw(), 40));

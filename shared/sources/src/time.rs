@@ -28,6 +28,8 @@ const WITHOUT_OFFSET: [&str; 14] = [
     "%a %b %e %H:%M:%S UTC %Y",
 ];
 const LONGEST: usize = 80;
+/// Pasted text has the first, and Java and JavaScript write the second before AM and PM.
+const NO_BREAK_SPACES: [char; 2] = ['\u{a0}', '\u{202f}'];
 
 /// A time in any of the usual spellings; in UTC if it names no offset.
 pub fn parse_time(text: &str) -> Option<Timestamp> {
@@ -35,7 +37,7 @@ pub fn parse_time(text: &str) -> Option<Timestamp> {
 }
 
 /// What looks like the time of a plain log line, in the places where loggers put it.
-pub(crate) fn stated_in(line: &str) -> Option<&str> {
+pub(crate) fn stated_in(line: &str) -> Option<String> {
     const PATTERN: &str = r#"(?x-u)
         ^(?: \[ | <\d+>(?:1\ )?                             # in brackets, or after syslog's priority
            | (?:[!-~]+\ ){3}\[                              # in an access log
@@ -48,7 +50,8 @@ pub(crate) fn stated_in(line: &str) -> Option<&str> {
           )?
         )"#;
     static STATED: LazyLock<Regex> = LazyLock::new(|| Regex::new(PATTERN).expect("the pattern is valid"));
-    Some(STATED.captures(&line[..line.floor_char_boundary(2 * LONGEST)])?.get(1)?.as_str())
+    let start = line[..line.floor_char_boundary(2 * LONGEST)].replace(NO_BREAK_SPACES, " ");
+    Some(STATED.captures(&start)?[1].to_owned())
 }
 
 /// Whether two times are, to the minute, as far apart as some zone is from UTC.
@@ -84,7 +87,7 @@ impl TimeReader {
 }
 
 fn spelled(text: &str, zone: &TimeZone, now: Timestamp) -> Option<Timestamp> {
-    let text = text.replace(": ", ":");
+    let text = text.replace(NO_BREAK_SPACES, " ").replace(": ", ":");
     // Go adds the zone's name and a monotonic reading after the offset, and JavaScript the name in brackets.
     let text = text.split(" m=").next()?.split(" (").next()?;
     let unnamed = text.trim_end_matches(|c: char| c.is_ascii_uppercase()).trim_end();

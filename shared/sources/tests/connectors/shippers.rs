@@ -1,4 +1,4 @@
-//! Bodies in the shapes that log shippers' documentation gives.
+//! Bodies written in log shippers' formats.
 
 use std::io::Write;
 
@@ -95,7 +95,7 @@ fn a_line_of_text_is_dated_by_the_time_that_it_states() {
     for line in [
         "2027-01-15 07:04:05,000 ERROR boom",
         "2027-01-15 07:04:05.000 UTC [77] LOG: boom",
-        "2027-01-15 08:04:05+01 boom",
+        "2027-01-15\u{a0}08:04:05+01 boom",
         "[2027-01-15T08:04:05+01:00] boom",
         "2027/01/15 07:04:05 [error] boom",
         "15-Jan-2027 07:04:05.000 SEVERE boom",

@@ -72,6 +72,7 @@ fn times_are_read_in_the_usual_spellings() {
         "Fri Jan 15 2027 08:04:05 GMT+0100 (Central European Time)",
         "Fri Jan 15 07:04:05 UTC 2027",
         "Jan 15, 2027 7:04:05 AM",
+        "Jan 15, 2027 7:04:05\u{202f}AM",
         "Jan 15 07:04:05",
         " 1799996645 ",
         "1799996645.000",
