@@ -149,7 +149,7 @@ async fn a_poll_resumes_after_a_kill_and_a_failure_shows_until_it_passes() {
     .await;
     let source =
         add(&shop, "http_poll", json!({"url": server.url(), "id_field": "id", "auth_value": "poll-token-123"})).await;
-    shows(&shop, &source, "poll_error", "no upstream for Bearer [secret]").await;
+    shows(&shop, &source, "poll_error", "no upstream for Bearer [REDACTED]").await;
     listed.store(2, Ordering::SeqCst);
     events_when(&shop, &source, |events| events.len() == 2).await;
     shows(&shop, &source, "poll_error", "null").await;

@@ -9,6 +9,8 @@ use crate::strict::Invalid;
 
 /// The most characters that any tool result may have, its truncation notice included.
 pub const TOOL_RESULT_CHARS: usize = 8_000;
+/// What stands in for a secret.
+pub const REDACTED: &str = "[REDACTED]";
 
 /// `text` if it has at most `max` characters, otherwise its start and an ellipsis, `max` in all.
 pub fn clip(text: &str, max: usize) -> Cow<'_, str> {
@@ -38,6 +40,12 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 pub fn decode_exactly(bytes: &[u8]) -> Result<Cow<'_, str>, Invalid> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     if is_malformed { Err(Invalid::new("", "the text is not UTF-8; save or send it as UTF-8")) } else { Ok(text) }
+}
+
+/// `text` with no trace of `secret`, for what a server says: servers quote what they were sent, with or without a
+/// scheme such as `Bearer`.
+pub fn without_secret(text: &str, secret: &str) -> String {
+    secret.split_whitespace().next_back().map_or_else(|| text.to_owned(), |token| text.replace(token, REDACTED))
 }
 
 /// What the API calls a status, a role or the like. Empty for none.

@@ -56,8 +56,7 @@ impl Tares {
         };
         if !polled.events.is_empty() || polled.cursor.as_deref() != position {
             let cursor = Cursor { position: polled.cursor }.put(cursor_key(&source.name));
-            let mut transaction =
-                Transaction::of(vec![cursor.when(Condition::unchanged(stored.map(|stored| stored.version)))]);
+            let mut transaction = Transaction::of(vec![cursor.when(Condition::as_loaded(&stored))]);
             if !polled.events.is_empty() {
                 self.stage(&mut transaction, catalog, &source.name, polled.events, self.now(), false).await?;
             }

@@ -7,8 +7,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex, RegexBuilder};
 use serde_json::Value;
-
-const MARK: &str = "[REDACTED]";
+use tares_base::text::REDACTED;
 
 /// The end of a name whose value is a secret.
 const SECRET_NAME: &str = r"(?i-u:pass(?:word|wd|phrase)|[_.-]pass|\bpass|pwd|secret|token|cookie|credentials?|secret_key_base|(?-i:[A-Z]+_KEY)|(?:api|access|private|secret|signing|encryption|account|license|master|auth)[_ -]?key)";
@@ -86,7 +85,7 @@ impl Redactor {
             Value::Object(fields) => {
                 for (name, field) in fields {
                     if self.hides_label(name) && !field.is_null() && !field.is_boolean() {
-                        *field = MARK.into();
+                        *field = REDACTED.into();
                     } else {
                         self.redact_json(field);
                     }
@@ -98,7 +97,7 @@ impl Redactor {
 
     /// Whether the values of a label called `name` are secrets.
     pub fn hides_label(&self, name: &str) -> bool {
-        self.redact(&format!("{name}=x1")).ends_with(MARK)
+        self.redact(&format!("{name}=x1")).ends_with(REDACTED)
     }
 }
 
@@ -116,7 +115,7 @@ fn hide(found: &Captures) -> String {
         return whole.as_str().to_owned();
     }
     let start = secret.start() - whole.start();
-    format!("{}{MARK}{}", &whole.as_str()[..start], &whole.as_str()[start + value.len()..])
+    format!("{}{REDACTED}{}", &whole.as_str()[..start], &whole.as_str()[start + value.len()..])
 }
 
 /// Prose such as "cannot refresh token: connection refused" may be the line that explains the incident.
@@ -131,7 +130,7 @@ fn is_harmless(found: &Captures, value: &str) -> bool {
     let is_fault = word.chars().all(|c| c.is_ascii_alphabetic() || c == '.') && FAULT.is_match(word);
     value.is_empty()
         || (after_colon && (is_status || is_fault))
-        || value.starts_with(MARK)
+        || value.starts_with(REDACTED)
         || matches!(value, "true" | "false" | "null" | "None")
         || (in_prose && is_word)
         || (name == "pwd" && value.starts_with('/'))
@@ -180,7 +179,7 @@ mod tests {
             ("badge § seen", "ACME-123456"),
         ] {
             let redacted = redact(&line.replace('§', secret));
-            assert_eq!(redacted, line.replace('§', MARK));
+            assert_eq!(redacted, line.replace('§', REDACTED));
             assert_eq!(redact(&redacted), redacted);
         }
     }

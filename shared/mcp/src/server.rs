@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use http::{HeaderName, HeaderValue};
 use secrecy::SecretString;
+use tares_base::text::REDACTED;
 
 #[derive(Clone, Debug)]
 pub struct Server {
@@ -60,7 +61,7 @@ pub(crate) fn parse_header(name: &str, value: &str) -> Result<(HeaderName, Heade
     Ok((parsed, value))
 }
 
-/// Removes an auth value from what a server says.
+/// Removes an auth value from what a server says. Unlike an error message, a result must survive a short one.
 #[derive(Default)]
 pub(crate) struct Scrubber(String);
 
@@ -75,7 +76,7 @@ impl Scrubber {
     }
 
     pub fn scrub(&self, text: &str) -> String {
-        if self.0.len() < Self::MIN_BYTES { text.to_owned() } else { text.replace(&self.0, "[redacted]") }
+        if self.0.len() < Self::MIN_BYTES { text.to_owned() } else { text.replace(&self.0, REDACTED) }
     }
 }
 

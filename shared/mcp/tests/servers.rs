@@ -140,10 +140,10 @@ async fn an_echoed_auth_value_is_scrubbed() {
     let server = Mcp::start().await;
     server.on("status", Behaviour::Text("you sent open-sesame".into()));
     let mut session = connect(server.url(), key("Token open-sesame")).await.unwrap();
-    assert_eq!(call(&mut session, "status").await, Outcome::Ok("you sent [redacted]".into()));
+    assert_eq!(call(&mut session, "status").await, Outcome::Ok("you sent [REDACTED]".into()));
     let echoing = Sink::answering(|request| (400, vec![], format!("bad {:?}", request.header("x-api-key")))).await;
     let error = connect(echoing.url(), key("open-sesame")).await.err().unwrap().to_string();
-    assert!(error.contains("[redacted]") && !error.contains("sesame"), "{error}");
+    assert!(error.contains("[REDACTED]") && !error.contains("sesame"), "{error}");
 }
 
 /// Hands out `token-1`, `token-2` and so on, but only for a secret in the form.

@@ -171,7 +171,7 @@ fn stated_error(body: &[u8]) -> Option<String> {
 
 /// A provider's words on one short line, without the key.
 fn presentable(endpoint: &Endpoint, message: &str) -> String {
-    let message = endpoint.key().map_or_else(|| message.to_owned(), |key| message.replace(key, "[key]"));
+    let message = text::without_secret(message, endpoint.key().unwrap_or_default());
     let words: Vec<&str> = message.split_whitespace().take(MAX_MESSAGE_CHARS).collect();
     if words.is_empty() { "no reason given".to_owned() } else { text::clip(&words.join(" "), MAX_MESSAGE_CHARS).into() }
 }

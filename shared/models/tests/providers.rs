@@ -202,7 +202,7 @@ async fn only_passing_failures_are_retried() {
 async fn an_error_says_what_to_fix_and_never_holds_the_key() {
     let chat = Chat::new(Format::Openai, Model::playing([Reply::failure(401, &format!("Bad key {KEY}"))]).await);
     let error = chat.ask(LONG).await.unwrap_err();
-    assert_eq!(error.to_string(), "the provider answered 401: Bad key [key]; check the API key");
+    assert_eq!(error.to_string(), "the provider answered 401: Bad key [REDACTED]; check the API key");
 }
 
 #[tokio::test]

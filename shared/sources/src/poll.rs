@@ -52,11 +52,9 @@ pub struct Polled {
 pub struct PollError(pub String);
 
 impl PollError {
-    /// Servers quote what they were sent.
     pub(crate) fn without(self, secrets: &SourceSecrets) -> Self {
         let values = secrets.values().map(ExposeSecret::expose_secret);
-        let words = values.filter_map(|value| value.split_whitespace().next_back());
-        let message = words.fold(self.0, |message, secret| message.replace(secret, "[secret]"));
+        let message = values.fold(self.0, |message, secret| text::without_secret(&message, secret));
         Self(text::clip(&message, 500).into_owned())
     }
 }

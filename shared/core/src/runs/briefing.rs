@@ -13,8 +13,6 @@ use crate::evidence::{MAX_WINDOW, ReadArgs, StatsArgs, SuspectsArgs, Viewer, act
 use crate::{Error, Result, Tares};
 
 const MAX_RECOVERED: usize = 100;
-/// A suspect with a lower score is only a faint sign.
-const CLEAR_SIGN: f64 = 1.0;
 
 pub(super) struct Briefing {
     pub reading: Reading,
@@ -32,7 +30,7 @@ impl Briefing {
     /// An incident that is over still stands out in the window, and explains nothing now.
     pub fn standing_suspects(&self) -> Vec<Suspect> {
         let all = self.suspects.iter().flat_map(|ranking| &ranking.suspects);
-        all.filter(|suspect| suspect.score >= CLEAR_SIGN && !self.recovered.contains(&suspect.value)).cloned().collect()
+        all.filter(|suspect| suspect.stands_out() && !self.recovered.contains(&suspect.value)).cloned().collect()
     }
 }
 

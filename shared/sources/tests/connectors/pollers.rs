@@ -278,7 +278,7 @@ async fn a_failed_poll_says_what_to_fix_and_holds_no_secret() {
     let failure = async |url: String| Poller::new(PrometheusAlerts, json!({"url": url})).drain(0).await.unwrap_err().0;
     for (status, body, expected) in [
         (401, "no", "credentials"),
-        (400, r#"{"error": "bad token s3cret"}"#, "bad token [secret]"),
+        (400, r#"{"error": "bad token s3cret"}"#, "bad token [REDACTED]"),
         (200, "<html>", "not JSON"),
         (200, "{}", "not Prometheus's"),
     ] {
