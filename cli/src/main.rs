@@ -9,6 +9,7 @@ mod terminal;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -61,12 +62,18 @@ fn main() -> ExitCode {
     run(Cli::parse()).map_or_else(|error| exit::report(&error), |()| ExitCode::SUCCESS)
 }
 
+/// Blocking work goes round the pool's threads in turn, and each keeps the memory that it last used. With the usual ten
+/// seconds, steady work would keep alive all that a burst ever started.
+fn serving_runtime() -> std::io::Result<Runtime> {
+    Builder::new_multi_thread().enable_all().thread_keep_alive(Duration::from_millis(100)).build()
+}
+
 fn run(Cli { command, url, data_dir, json }: Cli) -> Result<()> {
     let output = Output { json };
     let data_dir = data_dir.map_or_else(local::default_data_dir, Ok);
     match command {
-        Command::Demo(demo) => Runtime::new()?.block_on(demo.run(output)),
-        Command::Up(up) => Runtime::new()?.block_on(up.run(&data_dir?)),
+        Command::Demo(demo) => serving_runtime()?.block_on(demo.run(output)),
+        Command::Up(up) => serving_runtime()?.block_on(up.run(&data_dir?)),
         Command::Init(init) => init.run(output),
         Command::Client(command) => {
             let client = client::Client::from_env(url.as_deref(), data_dir.ok().as_deref())?;
