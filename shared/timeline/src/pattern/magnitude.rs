@@ -117,13 +117,16 @@ pub(crate) struct Bounds {
 impl Bounds {
     pub const EMPTY: Self = Self { low: [u8::MAX; LANES], high: [0; LANES] };
 
-    pub fn of(line: &Magnitudes) -> Self {
-        Self { low: line.map(|magnitude| magnitude.wrapping_sub(1)), high: *line }
+    /// Taking a copy lets the compiler do all the lanes at once.
+    #[inline]
+    pub fn include(&mut self, line: Magnitudes) {
+        (0..LANES).for_each(|lane| self.low[lane] = self.low[lane].min(line[lane].wrapping_sub(1)));
+        (0..LANES).for_each(|lane| self.high[lane] = self.high[lane].max(line[lane]));
     }
 
-    pub fn widen(&mut self, other: &Self) {
-        self.low = std::array::from_fn(|lane| self.low[lane].min(other.low[lane]));
-        self.high = std::array::from_fn(|lane| self.high[lane].max(other.high[lane]));
+    pub fn widen(&mut self, other: Self) {
+        (0..LANES).for_each(|lane| self.low[lane] = self.low[lane].min(other.low[lane]));
+        (0..LANES).for_each(|lane| self.high[lane] = self.high[lane].max(other.high[lane]));
     }
 
     pub fn lane(&self, lane: usize) -> Option<(u8, u8)> {

@@ -43,7 +43,7 @@ pub(super) struct Cohort {
     /// In the window or, failing that, in the baseline.
     pub last: Spot,
     pub series: Series,
-    /// By slot, for those that have a line with a number.
+    /// For the slots that have a line with a number. Latest first, which is about the order that they are met in.
     pub extents: Vec<Extent>,
     /// The cohorts of the pass that this one is made of.
     pub members: Vec<u32>,
@@ -69,13 +69,13 @@ impl Cohort {
     }
 
     pub fn widen(&mut self, extent: Extent) {
-        match self.extents.binary_search_by_key(&extent.slot, |known| known.slot) {
-            Ok(place) => {
-                let known = &mut self.extents[place];
-                known.bounds.widen(&extent.bounds);
+        let place = self.extents.iter().rposition(|known| known.slot > extent.slot).map_or(0, |later| later + 1);
+        match self.extents.get_mut(place).filter(|known| known.slot == extent.slot) {
+            Some(known) => {
+                known.bounds.widen(extent.bounds);
                 known.example = known.example.max(extent.example);
             }
-            Err(place) => self.extents.insert(place, extent),
+            None => self.extents.insert(place, extent),
         }
     }
 

@@ -3,6 +3,7 @@
 pub(crate) mod aggregate;
 pub(crate) mod browse;
 mod cohort;
+mod lookup;
 pub(crate) mod read;
 mod scan;
 mod select;

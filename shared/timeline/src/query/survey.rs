@@ -12,12 +12,12 @@ use tares_store::Result;
 use super::cohort::{BASELINE_SLOTS, Cohort, Extent, SLOTS, Slots, Spot, group_by, merge};
 use super::scan::Scan;
 use super::select::{Selector, keep_containing, select, wants};
+use crate::Kind;
 use crate::pattern::generalise;
-use crate::pattern::magnitude::{Bounds, Magnitudes};
+use crate::pattern::magnitude::Bounds;
 use crate::pattern::signals::{Severity, names_changes, tells_of_change};
 use crate::scope::Micros;
 use crate::segment::{MagnitudeColumn, Row, Segment, Shape, Shapes, Times, Want, names};
-use crate::{Kind, Labels};
 
 /// Past this many groups, new ones lose their entity and labels; past twice as many, their pattern too.
 const MAX_GROUPS: usize = 30_000;
@@ -45,11 +45,11 @@ pub(super) struct Seen<'a> {
     pub shapes: Arc<Shapes>,
     /// By shape.
     pub cohorts: Vec<u32>,
-    magnitudes: Option<Arc<MagnitudeColumn>>,
+    pub magnitudes: Option<Arc<MagnitudeColumn>>,
 }
 
 impl Seen<'_> {
-    fn cohort_of(&self, row: Row) -> u32 {
+    pub fn cohort_of(&self, row: Row) -> u32 {
         self.cohorts[self.shapes.of(row)]
     }
 }
@@ -148,7 +148,7 @@ impl<'a> Survey<'a> {
     /// Tallies the rows of one slot at a time by shape, so that each row costs little and only each tally meets a cohort.
     fn count(&mut self, source: usize, seen: &mut Seen, times: &Times) {
         let Seen { rows, shapes, cohorts, magnitudes, .. } = seen;
-        let segment = self.seen.len() as u32;
+        let (segment, of_row) = (self.seen.len() as u32, shapes.of_row.as_slice());
         let spot = |row: Row| Spot { time: times.get(row), segment, row };
         // For each shape: its count and its last row.
         let (mut tally, mut firsts) = (vec![(0_u16, 0); cohorts.len()], Vec::new());
@@ -159,14 +159,14 @@ impl<'a> Survey<'a> {
             let end = self.sources[source].edges[slot + 1];
             let run = rest.split_off(..rest.partition_point(|&row| times.get(row) < end).max(1)).unwrap_or_default();
             for &row in run {
-                let (count, last) = &mut tally[shapes.of(row)];
+                let (count, last) = &mut tally[usize::from(of_row[usize::from(row)])];
                 if *count == 0 {
                     firsts.push(row);
                 }
                 (*count, *last) = (*count + 1, row);
             }
             if let Some(magnitudes) = magnitudes.as_deref() {
-                run.iter().for_each(|&row| bounds[shapes.of(row)].widen(&Bounds::of(magnitudes.get(row))));
+                magnitudes.widen(run, of_row, &mut bounds);
             }
             for first in firsts.drain(..) {
                 let shape = shapes.of(first);
@@ -235,56 +235,5 @@ impl<'a> Survey<'a> {
             self.cohorts = same.into_iter().filter_map(merge).collect();
         }
         self.cohorts.iter_mut().for_each(|cohort| cohort.series.settle(self.window.start, self.step));
-    }
-}
-
-/// Looking events up again.
-impl Survey<'_> {
-    /// Spares `text` a request for each of these.
-    pub fn prefetch_texts(&self, scan: &Scan, spots: impl IntoIterator<Item = Spot>) -> Result<()> {
-        scan.reader.prefetch_texts(spots.into_iter().map(|spot| (self.segment(spot), spot.row)))
-    }
-
-    pub fn text(&self, spot: Spot) -> Result<String> {
-        Ok(self.segment(spot).strings(names::TEXT).get(spot.row)?.to_owned())
-    }
-
-    /// Those that have a column.
-    pub fn labels(&self, spot: Spot) -> Result<Labels> {
-        let (segment, mut labels) = (self.segment(spot), Labels::default());
-        for name in segment.label_names(true)? {
-            segment.label(&name)?.get(spot.row).into_iter().for_each(|value| labels.set(&name, value));
-        }
-        Ok(labels)
-    }
-
-    pub fn magnitudes(&self, spot: Spot) -> Magnitudes {
-        let column = self.seen[spot.segment as usize].magnitudes.as_ref();
-        column.map(|column| *column.get(spot.row)).unwrap_or_default()
-    }
-
-    /// The cohort's first line in one of the window's slots whose numbers pass `test`.
-    pub fn first_in_slot(
-        &self,
-        cohort: &Cohort,
-        slot: usize,
-        test: impl Fn(&Magnitudes) -> bool,
-    ) -> Result<Option<Spot>> {
-        let Slots { source, edges } = &self.sources[cohort.source];
-        let (span, mut found) = (edges[slot]..edges[slot + 1], Vec::new());
-        for (seen, segment) in self.seen.iter().zip(0..) {
-            let is_near = seen.segment.source == *source && seen.segment.overlaps(&span);
-            let Some(magnitudes) = seen.magnitudes.as_ref().filter(|_| is_near) else { continue };
-            let times = seen.segment.times()?;
-            let from = |time| seen.rows.partition_point(|&row| times.get(row) < time);
-            let mut rows = seen.rows[from(span.start)..from(span.end)].iter().copied();
-            let row = rows.find(|&row| test(magnitudes.get(row)) && cohort.members.contains(&seen.cohort_of(row)));
-            found.extend(row.map(|row| Spot { time: times.get(row), segment, row }));
-        }
-        Ok(found.into_iter().min())
-    }
-
-    fn segment(&self, spot: Spot) -> &Segment {
-        self.seen[spot.segment as usize].segment
     }
 }

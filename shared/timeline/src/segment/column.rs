@@ -10,7 +10,7 @@ use arrow_array::{Array, ArrayRef, DictionaryArray, StringArray, UInt16Array};
 use foldhash::HashMap;
 use tares_store::Result;
 
-use crate::pattern::magnitude::{Magnitudes, read_magnitudes};
+use crate::pattern::magnitude::{Bounds, Magnitudes, read_magnitudes};
 use crate::scope::Micros;
 use crate::unreadable;
 
@@ -146,6 +146,11 @@ impl MagnitudeColumn {
 
     pub fn get(&self, row: Row) -> &Magnitudes {
         &self.by_code[usize::from(self.codes[usize::from(row)])]
+    }
+
+    /// Takes each of `rows` into the bounds of its group.
+    pub fn widen(&self, rows: &[Row], group_of: &[u16], bounds: &mut [Bounds]) {
+        rows.iter().for_each(|&row| bounds[usize::from(group_of[usize::from(row)])].include(*self.get(row)));
     }
 
     pub fn weight(&self) -> usize {

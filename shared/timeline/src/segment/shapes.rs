@@ -37,7 +37,7 @@ impl Shape {
 
 /// Its columns have a row for each shape.
 pub(crate) struct Shapes {
-    of_row: Vec<u16>,
+    pub of_row: Vec<u16>,
     /// The same for one shape in every segment.
     pub hashes: Vec<u64>,
     /// Kind, severity, event type, pattern, and the entity's label and value.

@@ -1,5 +1,6 @@
 mod archive;
 mod model;
+mod numbers;
 mod read;
 mod rig;
 mod suspects;

@@ -37,8 +37,8 @@ pub(super) fn break_down(survey: &Survey, lines: &[&Cohort]) -> Result<Vec<Break
     for (seen, index) in survey.seen.iter().zip(0..) {
         rows.iter_mut().for_each(Vec::clear);
         let of_shape = seen.cohorts.iter().map(|&cohort| line_of.get(cohort as usize).copied().unwrap_or(lines.len()));
-        let of_shape = of_shape.collect_vec();
-        seen.rows.iter().for_each(|&row| rows[of_shape[seen.shapes.of(row)]].push(row));
+        let (of_shape, of_row) = (of_shape.collect_vec(), seen.shapes.of_row.as_slice());
+        seen.rows.iter().for_each(|&row| rows[of_shape[usize::from(of_row[usize::from(row)])]].push(row));
         for (line, rows) in lines.iter().zip(&mut rows) {
             rows.extend(
                 Some(line.last).filter(|last| line.first.is_none() && last.segment == index).map(|last| last.row),

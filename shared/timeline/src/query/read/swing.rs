@@ -69,14 +69,14 @@ struct Track<'a> {
 
 fn tracks(cohort: &Cohort) -> impl Iterator<Item = Track<'_>> {
     let mut all = Bounds::EMPTY;
-    cohort.extents.iter().for_each(|extent| all.widen(&extent.bounds));
+    cohort.extents.iter().for_each(|extent| all.widen(extent.bounds));
     let varied = (0..LANES).filter(move |&lane| all.lane(lane).is_some_and(|(low, high)| high - low >= DOUBLING));
     varied.cartesian_product([false, true]).filter_map(|(lane, is_high)| Track::new(&cohort.extents, lane, is_high))
 }
 
 impl<'a> Track<'a> {
     fn new(extents: &'a [Extent], lane: usize, is_high: bool) -> Option<Self> {
-        let present = || extents.iter().filter_map(|extent| Some((extent, extent.bounds.lane(lane)?)));
+        let present = || extents.iter().rev().filter_map(|extent| Some((extent, extent.bounds.lane(lane)?)));
         // A number that is all over the place, such as an id, is bound to be small now and then.
         if !is_high && 2 * present().filter(|(_, (low, high))| high - low > DOUBLING).count() > present().count() {
             return None;
