@@ -70,20 +70,25 @@ pub enum Subject {
 impl Tares {
     pub async fn overview(&self, caller: &Caller) -> Result<Overview> {
         let catalog = self.catalog().await?;
-        let (runs, partial) = self.runs_since(caller, self.now() - LOOKBACK.duration()).await?;
-        let sources = self.source_health(caller).await?;
+        let ((runs, partial), sources, undelivered, reports, approvals, actions_paused) = tokio::try_join!(
+            self.runs_since(caller, self.now() - LOOKBACK.duration()),
+            self.source_health(caller),
+            self.notification_concerns(caller, &catalog),
+            self.server_reports(&catalog),
+            self.approvals(caller),
+            self.pause(),
+        )?;
         let mut concerns = run_concerns(&runs);
         concerns.extend(sources.iter().filter_map(|source| self.source_concern(source)));
-        concerns.extend(self.notification_concerns(caller, &catalog).await?);
-        let reports = self.server_reports(&catalog).await?;
+        concerns.extend(undelivered);
         concerns.extend(reports.iter().filter_map(|(name, report)| server_concern(name, report)));
         let agents = catalog.agents.iter().filter(|agent| caller.sees_project(&agent.project)).collect_vec();
         Ok(Overview {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             healthy: concerns.is_empty(),
             concerns,
-            approvals: self.approvals(caller).await?,
-            actions_paused: self.pause().await?,
+            approvals,
+            actions_paused,
             findings: runs.iter().filter(|run| run.has_finding()).take(RECENT_FINDINGS).cloned().collect(),
             last_day: RunTotals {
                 runs: runs.len(),

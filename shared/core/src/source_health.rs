@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,7 @@ use crate::{Caller, Result, Tares, poll};
 
 const PROBLEMS: &str = "source-problems";
 const FAILING_POLLS: &str = "failing-polls";
+const SOURCES_AT_ONCE: usize = 16;
 const PROBLEM_MEMORY: Duration = Duration::from_secs(86_400);
 /// A sender that is wrong on every delivery costs one write in this time.
 const PROBLEM_INTERVAL: Duration = Duration::from_secs(60);
@@ -42,12 +43,13 @@ pub struct SourceHealth {
 impl Tares {
     pub async fn source_health(&self, caller: &Caller) -> Result<Vec<SourceHealth>> {
         let catalog = self.catalog().await?;
-        let (mut problems, mut failing) = (self.noted(PROBLEMS).await?, self.noted(FAILING_POLLS).await?);
         let sources = catalog.sources.iter().filter(|source| caller.sees(&source.projects)).collect_vec();
-        let latest = try_join_all(sources.iter().map(|source| self.timeline.latest(&source.name, 1))).await?;
-        let health = sources.into_iter().zip(latest).map(|(source, latest)| {
+        let arrivals = sources.iter().map(|source| self.timeline.last_arrival(&source.name)).collect_vec();
+        let arrivals = stream::iter(arrivals).buffered(SOURCES_AT_ONCE).err_into().try_collect::<Vec<_>>();
+        let (mut problems, mut failing, arrivals) =
+            tokio::try_join!(self.noted(PROBLEMS), self.noted(FAILING_POLLS), arrivals)?;
+        let health = sources.into_iter().zip(arrivals).map(|(source, last_event_at)| {
             let (poll_error, warning) = (failing.remove(&source.name), problems.remove(&source.name));
-            let last_event_at = latest.first().map(|event| event.received);
             SourceHealth { name: source.name.clone(), paused: source.paused, last_event_at, poll_error, warning }
         });
         Ok(health.collect())

@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 
 use super::scan::{Reach, Scan};
 use super::select::{Selector, keep, select, wants};
+use crate::archive::Shelf;
 use crate::pattern::signals::Severity;
 use crate::scope::{Micros, timestamp};
 use crate::segment::{Arrival, Row, Segment, Want, names};
@@ -69,6 +70,14 @@ impl Timeline {
         let work =
             move |scan: &Scan| greatest(scan, limit, |segment| segment.last_received, newest, |row| row.received);
         self.scan(&Scope::new([source], Default::default()), Reach::LastToArrive(limit), work).await
+    }
+
+    /// When the latest event arrived. Unlike [`Self::latest`], it reads no file.
+    pub async fn last_arrival(&self, source: &str) -> Result<Option<Timestamp>> {
+        let (listing, now) = (self.list_latest(&Shelf::of(source), 1).await?, self.clock.now().as_microsecond());
+        let inbox = listing.inbox.iter().map(|delivery| (delivery.received(), delivery.expires()));
+        let all = inbox.chain(listing.archive.iter().map(|part| (part.last_received, part.expires())));
+        Ok(all.filter(|(_, expires)| *expires > now).map(|(received, _)| received).max().map(timestamp))
     }
 
     pub async fn histogram(

@@ -135,6 +135,8 @@ async fn compare(rig: &Rig, model: &[&StoredEvent], rng: &mut Rng) {
         2 => {
             let limit = [1, 30][rng.usize(..2)];
             let latest = model.iter().rev().filter(|stored| stored.source == "logs").take(limit);
+            let last_arrival = latest.clone().next().map(|stored| stored.received);
+            assert_eq!(rig.timeline.last_arrival("logs").await.unwrap(), last_arrival);
             assert_eq!(
                 rig.timeline.latest("logs", limit).await.unwrap().iter().collect_vec(),
                 latest.copied().collect_vec()
