@@ -15,6 +15,8 @@ use crate::measure::megabytes;
 
 const ATTEMPTS: usize = 1_000;
 const MEMORY_SAMPLES: u32 = 10;
+/// From the earlier half of the samples to the later.
+const MAX_GROWTH: f64 = 1.2;
 
 pub async fn run(binary: &Path, length: Duration, kills: u32) {
     let mut tares = Process::start(binary, &[]).await;
@@ -52,6 +54,9 @@ pub async fn run(binary: &Path, length: Duration, kills: u32) {
     assert!(!tares.log().contains("panicked") && !tares.log().contains("ERROR"));
     println!("{kills} kills: {events} events and {fired} alerts acknowledged and stored; {queries} queries; {outcome}");
     println!("memory since the last kill, in MB: {memory:?}");
+    let (earlier, later) = memory.split_at(memory.len() / 2);
+    let [earlier, later] = [earlier, later].map(|samples| samples.iter().sum::<u64>() as f64);
+    assert!(later < earlier * MAX_GROWTH, "memory is not flat");
 }
 
 /// Sends each delivery until it is acknowledged, and never after. Returns how many.

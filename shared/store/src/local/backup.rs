@@ -42,7 +42,8 @@ pub fn save(data_dir: &Path, file: &Path) -> Result<()> {
     let (unfinished, snapshot) = (NamedTempFile::new_in(parent(file))?, NamedTempFile::new_in(parent(file))?);
     let archive = Connection::open(unfinished.path())?;
     archive.execute_batch(&format!(
-        "PRAGMA journal_mode = OFF; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; BEGIN;
+        "PRAGMA page_size = 65536; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
+         PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; BEGIN;
          CREATE TABLE file (name TEXT NOT NULL, piece INTEGER NOT NULL, content BLOB NOT NULL, UNIQUE (name, piece));"
     ))?;
     // A file is written before the row that names it, never changes, and is deleted after that row. So the pass before
