@@ -65,7 +65,7 @@ fn main() -> ExitCode {
 /// Blocking work goes round the pool's threads in turn, and each keeps the memory that it last used. With the usual ten
 /// seconds, steady work would keep alive all that a burst ever started.
 fn serving_runtime() -> std::io::Result<Runtime> {
-    Builder::new_multi_thread().enable_all().thread_keep_alive(Duration::from_millis(100)).build()
+    Builder::new_multi_thread().enable_all().thread_keep_alive(Duration::from_millis(30)).build()
 }
 
 fn run(Cli { command, url, data_dir, json }: Cli) -> Result<()> {
