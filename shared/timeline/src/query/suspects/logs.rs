@@ -178,7 +178,7 @@ impl<'a> Log<'a> {
         let errors = self.cohorts.iter().filter(|cohort| is_bad(cohort) && !self.slots.has_baseline());
         let (count, first) = (totals(errors.clone())[SLOTS], errors.filter_map(|cohort| cohort.first).min()?);
         let strength = (2.0 * (count / self.all[SLOTS] - 0.15)).min(1.0) * (0.5 * count.ln_1p()).min(2.0);
-        let reason = format!("{count} of its {} lines are errors, with no earlier events to compare", self.all[SLOTS]);
+        let reason = format!("{count} of its {} lines are errors, and none is older than the window", self.all[SLOTS]);
         Some(Sign::new(Sort::Failing, strength, (first.time, first.time), reason).quoting(first))
     }
 }
